@@ -72,13 +72,17 @@ class Read:
         return self
 
     def __next__(self) -> pa.RecordBatch:
-        batch = self._stream.next_batch()
+        if not (pieces := self.next_pieces()):
+            raise StopIteration
+        return pa.Table.from_batches(pieces).combine_chunks().to_batches()[0] if pieces[1:] else pieces[0]
+
+    def next_pieces(self) -> list[pa.RecordBatch]:
+        """The next batch as the workers left it, which spares a copy. Empty after the last."""
+        pieces = self._stream.next_pieces()
         for warning in self._stream.warnings()[self._warned :]:
             log.warning(warning)
             self._warned += 1
-        if batch is None:
-            raise StopIteration
-        return batch
+        return pieces
 
     def close(self) -> None:
         self._stream.close()

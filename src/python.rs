@@ -121,9 +121,10 @@ impl Stream {
         Ok((PySchema::new(schema).into_pyarrow(py)?, how))
     }
 
-    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let batch = self.wait(py, |since| self.0.poll_batch(since))?;
-        batch.map(|batch| PyRecordBatch::new(batch).into_pyarrow(py)).transpose()
+    /// The next batch, in one piece or a few. After the last there are none.
+    fn next_pieces<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let pieces = self.wait(py, |since| self.0.poll_batch(since))?;
+        pieces.into_iter().flatten().map(|piece| PyRecordBatch::new(piece).into_pyarrow(py)).collect()
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -44,7 +44,7 @@ pub fn ranges(
     column: &str,
     (low, high): (i128, i128),
     count: usize,
-    literal: fn(i128) -> String,
+    literal: impl Fn(i128) -> String,
 ) -> Vec<Part> {
     let span = high.saturating_sub(low).saturating_add(1).max(1);
     let count = (count as i128).clamp(1, span);

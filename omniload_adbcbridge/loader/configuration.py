@@ -12,16 +12,16 @@ from ..options import Options
 
 @configspec
 class _Configured(BaseConfiguration):
-    """All are text, so that `Options` alone checks them."""
+    """All are text, so that `Options` alone checks them. dlt takes longer to look up an optional type."""
 
     __section__: ClassVar[str] = "adbcbridge"
 
-    odbc_uri: TSecretStrValue | None = None
-    partitions: str | None = None
-    max_batch_bytes: str | None = None
-    connect_timeout: str | None = None
-    query_timeout: str | None = None
-    access_token: TSecretStrValue | None = None
+    odbc_uri: TSecretStrValue = ""
+    partitions: str = ""
+    max_batch_bytes: str = ""
+    connect_timeout: str = ""
+    query_timeout: str = ""
+    access_token: TSecretStrValue = ""
 
 
 def resolve_options(given: Mapping[str, Any], table: str | None = None) -> Options:

@@ -29,7 +29,10 @@ def losing_no_rows(incremental: Incremental[Any] | None) -> Iterator[None]:
 
 def _is_merge_key(column: str | None) -> bool:
     try:
-        table = dlt.current.resource().compute_table_schema()
+        resource = dlt.current.resource()
+        if resource.write_disposition in ("append", "replace"):
+            return False  # computing the table takes as long as a login
+        table = resource.compute_table_schema()
     except DltException:  # no resource, or hints that depend on the data
         return False
     hints = table["columns"].get(column or "", {})

@@ -16,9 +16,9 @@ def tables(running: Read, resource: DltResource | None) -> Generator[pa.Table, N
     schema = _for_pandas(running.schema)
     with without_warning_about_json(resource if json_columns(schema) else None):
         is_empty = True
-        for batch in running:
+        while pieces := running.next_pieces():
             is_empty = False
-            yield pa.Table.from_batches([batch], schema)
+            yield pa.Table.from_batches(pieces, schema)
         if is_empty:
             # `empty_table` would import pandas, which takes longer than the rest of an idle run.
             yield pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)

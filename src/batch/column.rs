@@ -1,90 +1,172 @@
 //! One Arrow column under construction. It takes a value only if it can hold it exactly.
 
+use std::mem::take;
 use std::sync::Arc;
 
-use arrow_array::builder::{BinaryBuilder, BooleanBuilder, PrimitiveBuilder};
-use arrow_array::types::{Decimal128Type, Decimal256Type, Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, Int64Array, StringArray, make_array, types};
+use arrow_array::types::{
+    Decimal128Type, Decimal256Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, make_array};
+use arrow_buffer::{BooleanBuffer, NullBuffer, i256};
 use arrow_schema::{DataType, TimeUnit};
 
+use super::strings::Strings;
+use super::trimmed;
 use crate::decode::decimal::{self, Digits};
-use crate::decode::{Cell, Decoded, MAX_VALUE_BYTES, Misfit, float, temporal, text};
+use crate::decode::{Cell, Decoded, Misfit, float, temporal, text};
 
-pub enum Column {
-    Bool(BooleanBuilder),
+pub struct Column {
+    values: Values,
+    /// A bit for each row up to the last NULL, so that a value costs nothing here.
+    valid: Vec<u8>,
+}
+
+#[repr(u8)]
+enum Values {
+    Bool(Vec<bool>),
     /// Values and the greatest that the type holds.
-    Int(PrimitiveBuilder<Int64Type>, i64),
-    Float(PrimitiveBuilder<Float64Type>),
-    Decimal(PrimitiveBuilder<Decimal128Type>, u8, i8),
-    WideDecimal(PrimitiveBuilder<Decimal256Type>, u8, i8),
-    Text(BinaryBuilder),
-    Binary(BinaryBuilder),
-    Date(PrimitiveBuilder<Int64Type>),
-    Time(PrimitiveBuilder<Int64Type>, TimeUnit),
-    Timestamp(PrimitiveBuilder<Int64Type>, TimeUnit),
+    Int(Vec<i64>, i64),
+    Float(Vec<f64>),
+    Decimal(Vec<i128>, u8, i8),
+    WideDecimal(Vec<i256>, u8, i8),
+    Text(Strings),
+    Binary(Strings),
+    Date(Vec<i64>),
+    Time(Vec<i64>, TimeUnit),
+    Timestamp(Vec<i64>, TimeUnit),
+}
+
+/// Runs the first expression on a column's `Vec`, whatever it holds, or the second on its `Strings`.
+macro_rules! with_values {
+    ($of:expr, $values:ident => $fixed:expr, $strings:expr) => {
+        match $of {
+            Values::Bool($values) => $fixed,
+            Values::Float($values) => $fixed,
+            Values::Decimal($values, ..) => $fixed,
+            Values::WideDecimal($values, ..) => $fixed,
+            Values::Int($values, _)
+            | Values::Date($values)
+            | Values::Time($values, _)
+            | Values::Timestamp($values, _) => $fixed,
+            Values::Text($values) | Values::Binary($values) => $strings,
+        }
+    };
 }
 
 impl Column {
-    /// `None` for a type that is not supported. The sizes are what to make room for.
-    pub fn new(data_type: &DataType, rows: usize, bytes: usize) -> Option<Self> {
-        let integers = || PrimitiveBuilder::with_capacity(rows);
-        Some(match *data_type {
-            DataType::Boolean => Self::Bool(BooleanBuilder::with_capacity(rows)),
-            DataType::Int8 => Self::Int(integers(), i8::MAX.into()),
-            DataType::Int16 => Self::Int(integers(), i16::MAX.into()),
-            DataType::Int32 => Self::Int(integers(), i32::MAX.into()),
-            DataType::Int64 => Self::Int(integers(), i64::MAX),
-            DataType::Float64 => Self::Float(PrimitiveBuilder::with_capacity(rows)),
-            DataType::Decimal128(precision, scale) => {
-                Self::Decimal(PrimitiveBuilder::with_capacity(rows), precision, scale)
-            }
-            DataType::Decimal256(precision, scale) => {
-                Self::WideDecimal(PrimitiveBuilder::with_capacity(rows), precision, scale)
-            }
-            DataType::Utf8 => Self::Text(BinaryBuilder::with_capacity(rows, bytes)),
-            DataType::Binary => Self::Binary(BinaryBuilder::with_capacity(rows, bytes)),
-            DataType::Date32 => Self::Date(integers()),
-            DataType::Time32(unit) | DataType::Time64(unit) => Self::Time(integers(), unit),
-            DataType::Timestamp(unit, _) => Self::Timestamp(integers(), unit),
+    /// `None` for a type that is not supported.
+    pub fn new(data_type: &DataType) -> Option<Self> {
+        let values = match *data_type {
+            DataType::Boolean => Values::Bool(Vec::new()),
+            DataType::Int8 => Values::Int(Vec::new(), i8::MAX.into()),
+            DataType::Int16 => Values::Int(Vec::new(), i16::MAX.into()),
+            DataType::Int32 => Values::Int(Vec::new(), i32::MAX.into()),
+            DataType::Int64 => Values::Int(Vec::new(), i64::MAX),
+            DataType::Float64 => Values::Float(Vec::new()),
+            DataType::Decimal128(precision, scale) => Values::Decimal(Vec::new(), precision, scale),
+            DataType::Decimal256(precision, scale) => Values::WideDecimal(Vec::new(), precision, scale),
+            DataType::Utf8 => Values::Text(Strings::default()),
+            DataType::Binary => Values::Binary(Strings::default()),
+            DataType::Date32 => Values::Date(Vec::new()),
+            DataType::Time32(unit) | DataType::Time64(unit) => Values::Time(Vec::new(), unit),
+            DataType::Timestamp(unit, _) => Values::Timestamp(Vec::new(), unit),
             _ => return None,
-        })
+        };
+        Some(Self { values, valid: Vec::new() })
     }
 
+    /// Makes room for more rows, with `bytes` of text or binary values among them.
+    pub fn reserve(&mut self, rows: usize, bytes: usize) {
+        with_values!(&mut self.values, values => values.reserve_exact(rows), values.reserve(rows, bytes));
+    }
+
+    /// `row` is the number of values so far.
     #[inline(always)]
-    pub fn append_null(&mut self) {
-        match self {
-            Self::Bool(values) => values.append_null(),
-            Self::Float(values) => values.append_null(),
-            Self::Decimal(values, ..) => values.append_null(),
-            Self::WideDecimal(values, ..) => values.append_null(),
-            Self::Text(values) | Self::Binary(values) => values.append_null(),
-            Self::Int(values, _)
-            | Self::Date(values)
-            | Self::Time(values, _)
-            | Self::Timestamp(values, _) => {
-                values.append_null();
-            }
+    pub fn append_null(&mut self, row: usize) {
+        with_values!(&mut self.values, values => values.push(Default::default()), values.push_empty());
+        if self.valid.len() <= row / 8 {
+            self.valid.resize(row / 8 + 64, u8::MAX);
         }
+        self.valid[row / 8] &= !(1 << (row % 8));
     }
 
     /// Appends a value that is not NULL. Returns the bytes that it takes beyond the column's width.
     #[inline(always)]
     pub fn append(&mut self, cell: &Cell) -> Decoded<usize> {
+        self.values.append(cell)
+    }
+
+    /// The bytes of all text or binary values so far.
+    pub fn value_bytes(&self) -> usize {
+        with_values!(&self.values, _values => 0, _values.bytes())
+    }
+
+    /// Empties the column, which has `rows` values and was made for `data_type`.
+    pub fn finish(&mut self, rows: usize, data_type: &DataType) -> Decoded<ArrayRef> {
+        let nulls = (!self.valid.is_empty()).then(|| {
+            self.valid.resize(rows.div_ceil(8), u8::MAX);
+            NullBuffer::new(BooleanBuffer::new(take(&mut self.valid).into(), 0, rows))
+        });
+        let array = match &mut self.values {
+            Values::Bool(values) => {
+                let values = take(values);
+                return Ok(Arc::new(BooleanArray::new(
+                    BooleanBuffer::collect_bool(rows, |row| values[row]),
+                    nulls,
+                )));
+            }
+            Values::Text(values) => return Ok(Arc::new(take(values).into_text(nulls)?)),
+            Values::Binary(values) => return Ok(Arc::new(take(values).into_binary(nulls))),
+            Values::Float(values) => primitive::<Float64Type>(take(values), nulls),
+            Values::Decimal(values, ..) => primitive::<Decimal128Type>(take(values), nulls),
+            Values::WideDecimal(values, ..) => primitive::<Decimal256Type>(take(values), nulls),
+            // Each integer was checked to fit.
+            Values::Int(values, _)
+            | Values::Date(values)
+            | Values::Time(values, _)
+            | Values::Timestamp(values, _) => {
+                let values = take(values);
+                match data_type.primitive_width() {
+                    Some(1) => {
+                        primitive::<Int8Type>(values.iter().map(|value| *value as i8).collect(), nulls)
+                    }
+                    Some(2) => {
+                        primitive::<Int16Type>(values.iter().map(|value| *value as i16).collect(), nulls)
+                    }
+                    Some(4) => {
+                        primitive::<Int32Type>(values.iter().map(|value| *value as i32).collect(), nulls)
+                    }
+                    _ => primitive::<Int64Type>(values, nulls),
+                }
+            }
+        };
+        let data = array.to_data().into_builder().data_type(data_type.clone()).build();
+        data.map(make_array).map_err(|_| Misfit::OutOfRange)
+    }
+}
+
+fn primitive<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<NullBuffer>) -> ArrayRef {
+    Arc::new(PrimitiveArray::<T>::new(trimmed(values).into(), nulls))
+}
+
+impl Values {
+    #[inline(always)]
+    fn append(&mut self, cell: &Cell) -> Decoded<usize> {
         match (&mut *self, cell) {
-            (Self::Int(values, i64::MAX), &Cell::Int(value)) => values.append_value(value),
-            (Self::Float(values), &Cell::Float(value)) => values.append_value(value),
-            (Self::Bool(values), &Cell::Bool(value)) => values.append_value(value),
-            (Self::Date(values), &Cell::Date(days)) => values.append_value(days.into()),
+            (Self::Int(values, i64::MAX), &Cell::Int(value)) => values.push(value),
+            (Self::Float(values), &Cell::Float(value)) => values.push(value),
+            (Self::Bool(values), &Cell::Bool(value)) => values.push(value),
+            (Self::Date(values), &Cell::Date(days)) => values.push(days.into()),
             (Self::Time(values, unit), &Cell::Time(micros))
             | (Self::Timestamp(values, unit), &Cell::Timestamp(micros)) => {
-                values.append_value(in_unit(micros, *unit)?);
+                values.push(in_unit(micros, *unit)?);
             }
             (Self::Text(values), &Cell::Text(bytes)) | (Self::Binary(values), &Cell::Bytes(bytes)) => {
-                return append_bytes(values, bytes);
+                return values.push(bytes);
             }
             (Self::Decimal(values, precision, scale), &Cell::Decimal { digits, exponent }) => {
                 match decimal::rescale(digits, exponent, *precision, *scale) {
-                    Some(value) => values.append_value(value),
+                    Some(value) => values.push(value),
                     None => return self.convert(cell),
                 }
             }
@@ -112,65 +194,27 @@ impl Column {
 
     fn parse(&mut self, text: &[u8]) -> Decoded<usize> {
         match self {
-            Self::Bool(values) => values.append_value(text::boolean(text)?),
+            Self::Bool(values) => values.push(text::boolean(text)?),
             Self::Int(values, greatest) => match decimal::integer(text)? {
-                value if (-*greatest - 1..=*greatest).contains(&value) => values.append_value(value),
+                value if (-*greatest - 1..=*greatest).contains(&value) => values.push(value),
                 _ => return Err(Misfit::OutOfRange),
             },
-            Self::Float(values) => values.append_value(float::exact(text)?),
+            Self::Float(values) => values.push(float::exact(text)?),
             &mut Self::Decimal(ref mut values, precision, scale) => {
                 let short = decimal::short(text)
                     .and_then(|(digits, exponent)| decimal::rescale(digits, exponent, precision, scale));
-                values.append_value(short.map_or_else(|| Digits::parse(text)?.scaled(precision, scale), Ok)?);
+                values.push(short.map_or_else(|| Digits::parse(text)?.scaled(precision, scale), Ok)?);
             }
             Self::WideDecimal(values, precision, scale) => {
-                values.append_value(Digits::parse(text)?.scaled(*precision, *scale)?);
+                values.push(Digits::parse(text)?.scaled(*precision, *scale)?);
             }
-            Self::Text(values) | Self::Binary(values) => return append_bytes(values, text),
-            Self::Date(values) => values.append_value(temporal::date(text)?.into()),
-            Self::Time(values, unit) => values.append_value(in_unit(temporal::time(text)?, *unit)?),
-            Self::Timestamp(values, unit) => values.append_value(in_unit(temporal::timestamp(text)?, *unit)?),
+            Self::Text(values) | Self::Binary(values) => return values.push(text),
+            Self::Date(values) => values.push(temporal::date(text)?.into()),
+            Self::Time(values, unit) => values.push(in_unit(temporal::time(text)?, *unit)?),
+            Self::Timestamp(values, unit) => values.push(in_unit(temporal::timestamp(text)?, *unit)?),
         }
         Ok(0)
     }
-
-    /// The bytes of all text or binary values so far.
-    pub fn value_bytes(&self) -> usize {
-        match self {
-            Self::Text(values) | Self::Binary(values) => values.values_slice().len(),
-            _ => 0,
-        }
-    }
-
-    /// `data_type` is the one that the column was made for.
-    pub fn finish(&mut self, data_type: &DataType) -> Decoded<ArrayRef> {
-        let array: ArrayRef = match self {
-            Self::Bool(values) => Arc::new(values.finish()),
-            Self::Float(values) => Arc::new(values.finish()),
-            Self::Decimal(values, ..) => Arc::new(values.finish().with_data_type(data_type.clone())),
-            Self::WideDecimal(values, ..) => Arc::new(values.finish().with_data_type(data_type.clone())),
-            Self::Binary(values) => Arc::new(values.finish()),
-            Self::Text(values) => {
-                Arc::new(StringArray::try_from_binary(values.finish()).map_err(|_| Misfit::Encoding)?)
-            }
-            Self::Int(values, _)
-            | Self::Date(values)
-            | Self::Time(values, _)
-            | Self::Timestamp(values, _) => {
-                return retype(values.finish(), data_type);
-            }
-        };
-        Ok(array)
-    }
-}
-
-#[inline(always)]
-fn append_bytes(values: &mut BinaryBuilder, bytes: &[u8]) -> Decoded<usize> {
-    if bytes.len() > MAX_VALUE_BYTES {
-        return Err(Misfit::TooLong);
-    }
-    values.append_value(bytes);
-    Ok(bytes.len())
 }
 
 #[inline(always)]
@@ -182,19 +226,4 @@ fn in_unit(micros: i64, unit: TimeUnit) -> Decoded<i64> {
         TimeUnit::Second if micros % temporal::SECOND == 0 => Ok(micros / temporal::SECOND),
         _ => Err(Misfit::Loses("part of a second")),
     }
-}
-
-/// Integers that were checked to fit, as an array of `data_type`.
-fn retype(values: Int64Array, data_type: &DataType) -> Decoded<ArrayRef> {
-    fn narrow<T: ArrowPrimitiveType>(values: &Int64Array, cut: fn(i64) -> T::Native) -> ArrayRef {
-        Arc::new(values.unary::<_, T>(cut))
-    }
-    let values = match data_type.primitive_width() {
-        Some(1) => narrow::<types::Int8Type>(&values, |value| value as i8),
-        Some(2) => narrow::<types::Int16Type>(&values, |value| value as i16),
-        Some(4) => narrow::<types::Int32Type>(&values, |value| value as i32),
-        _ => Arc::new(values),
-    };
-    let data = values.to_data().into_builder().data_type(data_type.clone()).build();
-    data.map(make_array).map_err(|_| Misfit::OutOfRange)
 }

@@ -2,6 +2,7 @@
 
 mod column;
 mod explain;
+mod strings;
 
 use std::sync::Arc;
 
@@ -11,6 +12,10 @@ use arrow_schema::{Field, SchemaRef};
 use crate::decode::{Cell, Decoded, Decoder, Misfit};
 use crate::error::{Error, Kind, Result};
 use column::Column;
+
+/// After this many rows, the size of the first batch is guessed from them.
+const SAMPLE_ROWS: usize = 512;
+const MAX_GUESSED_BYTES: usize = 64 << 20;
 
 /// Where batches and warnings go.
 pub trait Outlet {
@@ -44,7 +49,7 @@ pub struct Batcher {
 impl Batcher {
     pub fn new(layout: Layout, outlet: Arc<dyn Outlet>) -> Result<Self> {
         let fields = layout.schema.fields();
-        let columns = fields.iter().map(|field| new_column(field, 0, 0)).collect::<Result<_>>()?;
+        let columns = fields.iter().map(|field| new_column(field)).collect::<Result<_>>()?;
         // Text has a 4-byte offset, and each column has a validity bit.
         let widths = fields.iter().map(|field| field.data_type().primitive_width().unwrap_or(4));
         Ok(Self {
@@ -67,16 +72,18 @@ impl Batcher {
     pub fn push_bytes(&mut self, index: usize, bytes: Option<&[u8]>, decoder: Decoder) -> Result<()> {
         let column = &mut self.columns[index];
         let Some(bytes) = bytes else {
-            column.append_null();
+            column.append_null(self.rows);
             return Ok(());
         };
-        let appended = append(column, &decoder(bytes, &mut self.room), &mut self.saw_zero_date[index]);
+        let appended =
+            append(column, self.rows, &decoder(bytes, &mut self.room), || self.saw_zero_date[index] = true);
         self.account(index, appended)
     }
 
     #[inline(always)]
     pub fn push(&mut self, index: usize, cell: Decoded<Cell>) -> Result<()> {
-        let appended = append(&mut self.columns[index], &cell, &mut self.saw_zero_date[index]);
+        let appended =
+            append(&mut self.columns[index], self.rows, &cell, || self.saw_zero_date[index] = true);
         self.account(index, appended)
     }
 
@@ -95,6 +102,13 @@ impl Batcher {
         self.rows += 1;
         if self.rows >= self.layout.max_rows || self.bytes + self.widest_row > self.layout.max_bytes {
             self.send()?;
+        } else if self.rows == SAMPLE_ROWS && self.rows_sent == 0 {
+            let fitting = self.layout.max_bytes.min(MAX_GUESSED_BYTES) / (self.bytes / self.rows);
+            self.reserve(
+                fitting.min(self.layout.max_rows).saturating_sub(self.rows),
+                &self.value_bytes(),
+                self.rows,
+            );
         }
         Ok(())
     }
@@ -105,15 +119,24 @@ impl Batcher {
 
     #[cold]
     fn send(&mut self) -> Result<()> {
-        let sizes: Vec<usize> = self.columns.iter().map(Column::value_bytes).collect();
+        let (sizes, rows) = (self.value_bytes(), self.rows);
         let batch = self.take()?;
-        let rows = batch.num_rows();
         self.outlet.batch(batch)?;
-        // The next batch is likely to be like this one, and growing a buffer copies it.
-        for ((column, field), bytes) in self.columns.iter_mut().zip(self.layout.schema.fields()).zip(sizes) {
-            *column = new_column(field, rows, (bytes + bytes / 16).min(self.layout.max_bytes))?;
-        }
+        self.reserve(rows, &sizes, rows);
         Ok(())
+    }
+
+    fn value_bytes(&self) -> Vec<usize> {
+        self.columns.iter().map(Column::value_bytes).collect()
+    }
+
+    /// Growing a buffer copies it, so this makes room for `rows` that are like the `seen` ones.
+    #[cold]
+    fn reserve(&mut self, rows: usize, sizes: &[usize], seen: usize) {
+        for (column, size) in self.columns.iter_mut().zip(sizes) {
+            let bytes = size.saturating_mul(rows) / seen;
+            column.reserve(rows, (bytes + bytes / 8).min(self.layout.max_bytes));
+        }
     }
 
     /// The rows that were not sent yet.
@@ -121,8 +144,9 @@ impl Batcher {
         let schema = self.layout.schema.clone();
         let mut arrays = Vec::with_capacity(self.columns.len());
         for (index, field) in schema.fields().iter().enumerate() {
-            let array =
-                self.columns[index].finish(field.data_type()).map_err(|misfit| self.refuse(index, misfit))?;
+            let array = self.columns[index]
+                .finish(self.rows, field.data_type())
+                .map_err(|misfit| self.refuse(index, misfit))?;
             if !field.is_nullable() && array.null_count() > 0 {
                 return Err(self.refuse(index, Misfit::Null));
             }
@@ -146,19 +170,32 @@ impl Batcher {
 
 /// By reference: copying a cell that was just written field by field stalls the processor.
 #[inline(always)]
-fn append(column: &mut Column, cell: &Decoded<Cell>, saw_zero_date: &mut bool) -> Decoded<usize> {
+fn append(
+    column: &mut Column,
+    row: usize,
+    cell: &Decoded<Cell>,
+    on_zero_date: impl FnOnce(),
+) -> Decoded<usize> {
     match cell {
         Ok(Cell::Null) => {}
-        Ok(Cell::ZeroDate) => *saw_zero_date = true,
+        Ok(Cell::ZeroDate) => on_zero_date(),
         Ok(cell) => return column.append(cell),
         Err(misfit) => return Err(*misfit),
     }
-    column.append_null();
+    column.append_null(row);
     Ok(0)
 }
 
-fn new_column(field: &Field, rows: usize, bytes: usize) -> Result<Column> {
-    Column::new(field.data_type(), rows, bytes).ok_or_else(|| {
+/// A batch can end long before the room that was made for it.
+fn trimmed<T>(mut values: Vec<T>) -> Vec<T> {
+    if values.len() < values.capacity() / 4 * 3 {
+        values.shrink_to_fit();
+    }
+    values
+}
+
+fn new_column(field: &Field) -> Result<Column> {
+    Column::new(field.data_type()).ok_or_else(|| {
         Error::configuration(format!(
             "Column {}: the type {} is not supported. Choose bool, a signed integer, float64, a decimal, \
              string, binary, date32, a time or a timestamp.",

@@ -125,7 +125,7 @@ const POWERS_OF_TEN: [i128; 39] = {
 };
 
 /// `digits * 10^exponent` in units of `10^-scale`, or `None` if [`Digits::scaled`] has to decide.
-#[inline]
+#[inline(always)]
 pub fn rescale(digits: i64, exponent: i32, precision: u8, scale: i8) -> Option<i128> {
     let shift = exponent.checked_add(scale.into())?;
     let factor = i64::try_from(*POWERS_OF_TEN.get(shift.unsigned_abs() as usize)?).ok()?;

@@ -51,15 +51,18 @@ pub type Decoder = for<'a> fn(&'a [u8], &'a mut Vec<u8>) -> Decoded<Cell<'a>>;
 /// The largest value in bytes. With a batch no larger, Arrow's 32-bit offsets cannot overflow.
 pub const MAX_VALUE_BYTES: usize = 1 << 30;
 
+#[inline(always)]
 pub fn utf8<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Text(bytes))
 }
 
+#[inline(always)]
 pub fn binary<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Bytes(bytes))
 }
 
 /// A value of a fixed size.
+#[inline(always)]
 pub fn exactly<const N: usize>(bytes: &[u8]) -> Decoded<[u8; N]> {
     bytes.try_into().map_err(|_| Misfit::Not("of the size that its type has"))
 }

@@ -2,8 +2,10 @@
 
 use std::io::Write;
 
+use crate::batch::Batcher;
 use crate::decode::temporal::{DAY, FIRST_DAY, LAST_DAY};
-use crate::decode::{Cell, Decoded, Misfit, exactly};
+use crate::decode::{self, Cell, Decoded, Decoder, Misfit, exactly};
+use crate::error::Result;
 
 /// PostgreSQL counts from 2000-01-01.
 const EPOCH_DAYS: i32 = 10_957;
@@ -12,31 +14,84 @@ const EPOCH_DAYS: i32 = 10_957;
 pub const FIRST_INSTANT: i64 = FIRST_DAY as i64 * DAY;
 pub const LAST_INSTANT: i64 = (LAST_DAY as i64 + 1) * DAY - 1;
 
-pub fn boolean<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[derive(Clone, Copy)]
+pub enum Format {
+    Boolean,
+    Int2,
+    Int4,
+    Int8,
+    Oid,
+    Float8,
+    Numeric,
+    Date,
+    Time,
+    Timestamp,
+    Uuid,
+    Jsonb,
+    Bytes,
+    /// The binary format of text is the text.
+    Text,
+    /// A value that the query has turned into text.
+    Printed(Decoder),
+}
+
+impl Format {
+    /// Each arm is compiled with its decoder inside, which takes half the time of a call through a pointer.
+    #[inline(always)]
+    pub fn push(self, batcher: &mut Batcher, index: usize, bytes: &[u8]) -> Result<()> {
+        let value = Some(bytes);
+        match self {
+            Self::Boolean => batcher.push_bytes(index, value, boolean),
+            Self::Int2 => batcher.push_bytes(index, value, int2),
+            Self::Int4 => batcher.push_bytes(index, value, int4),
+            Self::Int8 => batcher.push_bytes(index, value, int8),
+            Self::Oid => batcher.push_bytes(index, value, oid),
+            Self::Float8 => batcher.push_bytes(index, value, float8),
+            Self::Numeric => batcher.push_bytes(index, value, numeric),
+            Self::Date => batcher.push_bytes(index, value, date),
+            Self::Time => batcher.push_bytes(index, value, time),
+            Self::Timestamp => batcher.push_bytes(index, value, timestamp),
+            Self::Uuid => batcher.push_bytes(index, value, uuid),
+            Self::Jsonb => batcher.push_bytes(index, value, jsonb),
+            Self::Bytes => batcher.push_bytes(index, value, decode::binary),
+            Self::Text => batcher.push_bytes(index, value, decode::utf8),
+            Self::Printed(decoder) => batcher.push_bytes(index, value, decoder),
+        }
+    }
+}
+
+#[inline(always)]
+fn boolean<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Bool(exactly::<1>(bytes)? != [0]))
 }
 
-pub fn int2<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn int2<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Int(i16::from_be_bytes(exactly(bytes)?).into()))
 }
 
-pub fn int4<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn int4<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Int(i32::from_be_bytes(exactly(bytes)?).into()))
 }
 
-pub fn int8<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn int8<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Int(i64::from_be_bytes(exactly(bytes)?)))
 }
 
-pub fn oid<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn oid<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Int(u32::from_be_bytes(exactly(bytes)?).into()))
 }
 
-pub fn float8<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn float8<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Float(f64::from_be_bytes(exactly(bytes)?)))
 }
 
-pub fn date<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn date<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Date(match i32::from_be_bytes(exactly(bytes)?) {
         i32::MIN => FIRST_DAY,
         i32::MAX => LAST_DAY,
@@ -44,14 +99,16 @@ pub fn date<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     }))
 }
 
-pub fn time<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn time<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     match i64::from_be_bytes(exactly(bytes)?) {
         micros @ 0..DAY => Ok(Cell::Time(micros)),
         _ => Err(Misfit::Not("a time of day")),
     }
 }
 
-pub fn timestamp<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn timestamp<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Timestamp(match i64::from_be_bytes(exactly(bytes)?) {
         i64::MIN => FIRST_INSTANT,
         i64::MAX => LAST_INSTANT,
@@ -59,7 +116,7 @@ pub fn timestamp<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     }))
 }
 
-pub fn uuid<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+fn uuid<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     let mut digits = const_hex::Buffer::<16>::new();
     let digits = digits.format(&exactly(bytes)?).as_bytes();
     let mut text = [b'-'; 36];
@@ -71,12 +128,14 @@ pub fn uuid<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     Ok(Cell::Text(room))
 }
 
-pub fn jsonb<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn jsonb<'a>(bytes: &'a [u8], _: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     bytes.strip_prefix(&[1]).map(Cell::Text).ok_or(Misfit::Not("jsonb of version 1"))
 }
 
 /// A count, the weight of the first digit, a sign, a display scale, and digits in base 10,000.
-pub fn numeric<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
+#[inline(always)]
+fn numeric<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Decoded<Cell<'a>> {
     const NOT_A_NUMBER: Misfit = Misfit::Not("a finite number");
     let ([count, weight, sign, _, digits @ ..], []) = bytes.as_chunks::<2>() else {
         return Err(NOT_A_NUMBER);

@@ -1,21 +1,22 @@
 //! The binary `COPY` format. The server sends one row in each message, the first after a header.
 
+use super::binary::Format;
 use crate::batch::Batcher;
-use crate::decode::Decoder;
+use crate::decode::Cell;
 use crate::error::{Error, Result};
 
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0";
 const TRAILER: &[u8] = &[0xff, 0xff];
 
 pub struct Parser<'a> {
-    decoders: &'a [Decoder],
+    formats: &'a [Format],
     started: bool,
     ended: bool,
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(decoders: &'a [Decoder]) -> Self {
-        Self { decoders, started: false, ended: false }
+    pub fn new(formats: &'a [Format]) -> Self {
+        Self { formats, started: false, ended: false }
     }
 
     #[inline]
@@ -29,15 +30,16 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let count = i16::from_be_bytes(take(&mut data).ok_or_else(malformed)?);
-        if self.ended || count as usize != self.decoders.len() {
+        if self.ended || count as usize != self.formats.len() {
             return Err(malformed());
         }
-        for (index, decoder) in self.decoders.iter().enumerate() {
-            let value = match i32::from_be_bytes(take(&mut data).ok_or_else(malformed)?) {
-                -1 => None,
-                length => Some(data.split_off(..length as usize).ok_or_else(malformed)?),
-            };
-            batcher.push_bytes(index, value, *decoder)?;
+        for (index, format) in self.formats.iter().enumerate() {
+            match i32::from_be_bytes(take(&mut data).ok_or_else(malformed)?) {
+                -1 => batcher.push(index, Ok(Cell::Null))?,
+                length => {
+                    format.push(batcher, index, data.split_off(..length as usize).ok_or_else(malformed)?)?
+                }
+            }
         }
         if data.is_empty() { batcher.end_row() } else { Err(malformed()) }
     }
@@ -75,12 +77,11 @@ mod tests {
 
     use super::*;
     use crate::batch::tests::batcher;
-    use crate::postgres::binary;
 
     const ROW: &[u8] = &[0, 1, 0, 0, 0, 2, 0, 7];
 
     fn parse(first: &[u8], later: &[&[u8]]) -> Result<u64> {
-        let (mut parser, mut batcher) = (Parser::new(&[binary::int2 as Decoder]), batcher(DataType::Int64));
+        let (mut parser, mut batcher) = (Parser::new(&[Format::Int2]), batcher(DataType::Int64));
         parser.message(&[SIGNATURE, &[0; 8], first].concat(), &mut batcher)?;
         later.iter().try_for_each(|message| parser.message(message, &mut batcher))?;
         parser.finish().map(|()| batcher.rows_read())

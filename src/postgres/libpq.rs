@@ -5,7 +5,8 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::net::{Shutdown, TcpStream};
 use std::ptr::{null, null_mut};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use pq_sys::{self as pq, ExecStatusType};
 
@@ -13,8 +14,14 @@ use crate::error::{Error, Result};
 use crate::session::{Session, TextRow};
 use crate::stream::{Control, Interrupt};
 
+/// A short result is taken as it comes.
+const UNPACED_BYTES: usize = 64 << 10;
+/// Short enough that the server does not fill a Unix socket's 200 KB meanwhile.
+const PAUSE: Duration = Duration::from_micros(400);
+
 pub struct Connection {
     raw: *mut pq::PGconn,
+    socket: Option<Arc<TcpStream>>,
     interrupt: Option<Interrupt>,
 }
 
@@ -35,14 +42,15 @@ impl Connection {
         let (mut this, status) = unsafe {
             let raw = pq::PQconnectdbParams(pointers(&keys).as_ptr(), pointers(&values).as_ptr(), 0);
             pq::PQsetNoticeProcessor(raw, Some(ignore_notice), null_mut());
-            (Self { raw, interrupt: None }, pq::PQstatus(raw))
+            (Self { raw, socket: None, interrupt: None }, pq::PQstatus(raw))
         };
         if status != pq::ConnStatusType::CONNECTION_OK {
             return Err(Error::connect(&this.last_error()));
         }
         // SAFETY: the connection is open.
         let cancel = Mutex::new(Cancel(unsafe { pq::PQgetCancel(this.raw) }));
-        let socket = this.duplicate_socket();
+        this.socket = this.duplicate_socket().map(Arc::new);
+        let socket = this.socket.clone();
         this.interrupt = Some(control.on_stop(move || {
             // The shutdown frees the reading thread even if the server no longer answers.
             let _ = socket.as_ref().map(|socket| socket.shutdown(Shutdown::Both));
@@ -83,21 +91,42 @@ impl Connection {
     /// Runs a `COPY ... TO STDOUT` and calls `each` for every message.
     pub fn copy_out(&mut self, sql: &str, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.run(sql)?;
+        let (mut received, mut from_buffer) = (0, false);
         loop {
             let mut data: *mut c_char = null_mut();
             // SAFETY: the connection is open. A positive length comes with as many bytes, ours to free.
             unsafe {
-                let Ok(length @ 1..) = usize::try_from(pq::PQgetCopyData(self.raw, &mut data, 0)) else {
-                    break;
-                };
-                let outcome = each(std::slice::from_raw_parts(data.cast(), length));
-                pq::PQfreemem(data.cast());
-                outcome?;
+                match usize::try_from(pq::PQgetCopyData(self.raw, &mut data, from_buffer.into())) {
+                    Err(_) => break,
+                    Ok(0) => {
+                        if received > UNPACED_BYTES {
+                            self.let_rows_gather();
+                        }
+                        from_buffer = false;
+                    }
+                    Ok(length) => {
+                        let outcome = each(std::slice::from_raw_parts(data.cast(), length));
+                        pq::PQfreemem(data.cast());
+                        outcome?;
+                        (received, from_buffer) = (received + length, true);
+                    }
+                }
             }
         }
         // SAFETY: the connection is open. Only the final status says that the copy was whole.
         let reply = Reply(unsafe { pq::PQgetResult(self.raw) });
         self.check(&reply, &[ExecStatusType::PGRES_COMMAND_OK])
+    }
+
+    /// The server writes 8 KB at a time. Waking a reader for each costs both sides a sixth of their time.
+    fn let_rows_gather(&self) {
+        // libpq's sockets never block.
+        if self.socket.as_ref().is_some_and(|socket| socket.peek(&mut [0]).is_err()) {
+            std::thread::sleep(PAUSE);
+            // SAFETY: the connection is open, and the next call reports a failure. If the first read
+            // fills libpq's buffer, the second doubles it.
+            unsafe { [pq::PQconsumeInput(self.raw), pq::PQconsumeInput(self.raw)] };
+        }
     }
 
     /// The extended protocol takes exactly one statement.

@@ -20,13 +20,16 @@ const STACK_BYTES: usize = 64 << 20;
 /// Ends a connection's blocking call from another thread. It is used for as long as it is held.
 pub type Interrupt = Arc<dyn Fn() + Send + Sync>;
 
+/// One batch. At the end of a parallel read, several workers each have a piece of it.
+pub type Pieces = Vec<RecordBatch>;
+
 #[derive(Default)]
 pub(super) struct State {
     pub connected: bool,
     /// The server's own statement timeout, which applies to waiting for it and nothing else.
     pub server_timeout: Option<Duration>,
     pub plan: Option<(SchemaRef, String)>,
-    pub queue: VecDeque<RecordBatch>,
+    pub queue: VecDeque<Pieces>,
     pub outcome: Option<Result<()>>,
     pub warnings: Vec<String>,
     pub threads: usize,
@@ -73,6 +76,19 @@ impl Control {
     /// also count the time that a slow destination takes.
     pub fn inherit_timeout(&self, timeout: Duration) {
         self.update(|state| state.server_timeout = Some(timeout));
+    }
+
+    /// Waits for room in the queue.
+    pub(super) fn send(&self, batch: Pieces) -> Result<()> {
+        let mut state = self.wait(Duration::MAX, |state| {
+            let bytes: usize = state.queue.iter().flatten().map(RecordBatch::get_array_memory_size).sum();
+            state.outcome.is_some() || state.queue.len() < QUEUE_BATCHES && bytes < QUEUE_BYTES
+        });
+        self.check()?;
+        state.queue.push_back(batch);
+        drop(state);
+        self.changed.notify_all();
+        Ok(())
     }
 
     /// Ends the read and interrupts whatever still runs. The first outcome stands.
@@ -124,15 +140,7 @@ fn keep_interrupting(interrupt: &Weak<dyn Fn() + Send + Sync>) {
 
 impl Outlet for Control {
     fn batch(&self, batch: RecordBatch) -> Result<()> {
-        let mut state = self.wait(Duration::MAX, |state| {
-            let bytes: usize = state.queue.iter().map(RecordBatch::get_array_memory_size).sum();
-            state.outcome.is_some() || state.queue.len() < QUEUE_BATCHES && bytes < QUEUE_BYTES
-        });
-        self.check()?;
-        state.queue.push_back(batch);
-        drop(state);
-        self.changed.notify_all();
-        Ok(())
+        self.send(vec![batch])
     }
 
     fn warn(&self, message: String) {

@@ -7,13 +7,12 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use crate::error::{Error, Kind, Result};
 use crate::request::Request;
 use control::State;
-pub use control::{Control, Interrupt};
+pub use control::{Control, Interrupt, Pieces};
 
 /// The longest that a poll blocks, so that the caller can look for Ctrl-C in between.
 const POLL: Duration = Duration::from_millis(50);
@@ -46,7 +45,7 @@ impl Stream {
     }
 
     /// The next batch, or `None` after the last. A stream that has failed stays failed.
-    pub fn poll_batch(&self, since: Instant) -> Result<Poll<Option<RecordBatch>>> {
+    pub fn poll_batch(&self, since: Instant) -> Result<Poll<Option<Pieces>>> {
         self.poll(
             since,
             |state| !state.queue.is_empty(),

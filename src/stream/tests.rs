@@ -24,7 +24,7 @@ fn batch_sizes(stream: &Stream) -> Result<Vec<usize>> {
     let mut sizes = Vec::new();
     loop {
         match stream.poll_batch(Instant::now())? {
-            Poll::Ready(Some(batch)) => sizes.push(batch.num_rows()),
+            Poll::Ready(Some(batch)) => sizes.push(batch.iter().map(|piece| piece.num_rows()).sum()),
             Poll::Ready(None) => return Ok(sizes),
             Poll::Pending => {}
         }

@@ -10,7 +10,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
 use super::Control;
-use crate::batch::{Batcher, Layout, Outlet};
+use crate::batch::{Batcher, Layout};
 use crate::error::{Error, Kind, Result, Retry};
 use crate::request::{Request, check_column_count};
 use crate::scan::{Helper, Part, Reader, Scan};
@@ -141,18 +141,24 @@ fn help(connect: Helper, parts: &Parts, layout: Layout, control: &Arc<Control>) 
     let _ = report.send(tail);
 }
 
-/// Each worker ends with a short batch. Joined, they leave only the last batch short.
+/// Each worker ends with a short batch. Regrouped, they leave only the last batch short.
 fn send_tails(tails: &[RecordBatch], layout: &Layout, control: &Control) -> Result<()> {
-    let bytes: usize = tails.iter().map(RecordBatch::get_array_memory_size).sum();
-    let joined = (tails.len() > 1 && bytes <= layout.max_bytes)
-        .then(|| arrow_select::concat::concat_batches(&layout.schema, tails).ok())
-        .flatten();
-    for batch in joined.as_ref().map_or(tails, std::slice::from_ref) {
-        for start in (0..batch.num_rows()).step_by(layout.max_rows) {
-            control.batch(batch.slice(start, layout.max_rows.min(batch.num_rows() - start)))?;
+    let (mut pieces, mut rows, mut bytes) = (Vec::new(), 0, 0);
+    for tail in tails {
+        let mut start = 0;
+        while start < tail.num_rows() {
+            let share = |rows: usize| tail.get_array_memory_size() / tail.num_rows() * rows;
+            let length = (layout.max_rows - rows).min(tail.num_rows() - start);
+            if rows > 0 && (length == 0 || bytes + share(length) > layout.max_bytes) {
+                control.send(std::mem::take(&mut pieces))?;
+                (rows, bytes) = (0, 0);
+                continue;
+            }
+            pieces.push(tail.slice(start, length));
+            (start, rows, bytes) = (start + length, rows + length, bytes + share(length));
         }
     }
-    Ok(())
+    if rows > 0 { control.send(pieces) } else { Ok(()) }
 }
 
 fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

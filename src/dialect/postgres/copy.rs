@@ -3,8 +3,8 @@
 use super::types::Column;
 use super::{Path, subquery};
 use crate::batch::Batcher;
-use crate::decode::Decoder;
 use crate::error::Result;
+use crate::postgres::binary::Format;
 use crate::postgres::copy::Parser;
 use crate::postgres::{Connection, Described};
 
@@ -16,15 +16,13 @@ impl Path for Connection {
     }
 
     fn read(&mut self, sql: &str, _: bool, columns: &[Column], batcher: &mut Batcher) -> Result<()> {
-        // The binary format of text is the text.
         let transfer = |(index, column): (usize, &Column)| match column.binary {
-            Some(decoder) => (format!("c{index}"), decoder),
-            None => (column.printed(index), column.text),
+            Some(format) => (format!("c{index}"), format),
+            None => (column.printed(index), Format::Printed(column.text)),
         };
-        let (values, decoders): (Vec<String>, Vec<Decoder>) =
-            columns.iter().enumerate().map(transfer).unzip();
+        let (values, formats): (Vec<String>, Vec<Format>) = columns.iter().enumerate().map(transfer).unzip();
         let select = format!("SELECT {} FROM {}", values.join(", "), subquery(sql, columns.len()));
-        let mut parser = Parser::new(&decoders);
+        let mut parser = Parser::new(&formats);
         self.copy_out(&format!("COPY ({select}) TO STDOUT (FORMAT binary)"), |data| {
             parser.message(data, batcher)
         })?;

@@ -25,6 +25,18 @@ use crate::sql::{self, PlainSelect, PostgreSqlDialect};
 use crate::stream::Control;
 use types::Column;
 
+/// The first major version that has it, its name, and its value during a read.
+const SETTINGS: [(u32, &str, &str); 8] = [
+    (9, "DateStyle", "ISO"),
+    (9, "IntervalStyle", "postgres"),
+    (9, "extra_float_digits", "3"),
+    (9, "bytea_output", "hex"),
+    (9, "cursor_tuple_fraction", "1"),
+    (10, "idle_in_transaction_session_timeout", "0"),
+    (11, "jit", "off"),
+    (17, "transaction_timeout", "0"),
+];
+
 /// What differs between the two ways of reading.
 trait Path: Session + Sized + 'static {
     const NAME: &str;
@@ -73,14 +85,14 @@ fn open<P: Path>(
 ) -> Result<Scan> {
     // One statement is one snapshot, and unlike a transaction's, it is taken after the table's lock.
     connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY")?;
-    prepare_session(&mut connection, request, control)?;
+    prepare_session(&mut connection, major, request, control)?;
     let sql = sql::without_terminator(&request.sql, &PostgreSqlDialect {}).to_owned();
     // Older servers read the whole table for each range of blocks.
     let plain =
         PlainSelect::parse(&sql, &PostgreSqlDialect {}).filter(|plain| plain.is_splittable() && major >= 14);
     let split = match &plain {
         Some(plain) if split::is_worthwhile(&mut connection, plain, request)? => {
-            Some(split::begin(&mut connection, plain, request, control)?)
+            Some(split::begin(&mut connection, major, plain, request, control)?)
         }
         _ => None,
     };
@@ -95,7 +107,7 @@ fn open<P: Path>(
         Box::new(move || {
             let mut connection = connect()?;
             snapshot.join(&mut connection)?;
-            prepare_session(&mut connection, &request, &control)?;
+            prepare_session(&mut connection, major, &request, &control)?;
             Ok(query.reader(connection))
         })
     }))
@@ -126,18 +138,20 @@ impl Query {
 /// Fixes how values are printed. All of it ends with the transaction, so a pooler's other clients
 /// see nothing. The time zone stays, because it is part of what a view or a filter means.
 /// A database without an encoding sends its bytes as they are, and we check them.
-fn prepare_session(connection: &mut impl Path, request: &Request, control: &Control) -> Result<()> {
+fn prepare_session(
+    connection: &mut impl Path,
+    major: u32,
+    request: &Request,
+    control: &Control,
+) -> Result<()> {
     connection.adopt(request)?;
-    let [timeout] = connection.row(
+    let known = SETTINGS.iter().filter(|(since, ..)| major >= *since);
+    let changes: String =
+        known.map(|(_, name, value)| format!(", set_config('{name}', '{value}', true)")).collect();
+    let [timeout] = connection.row(&format!(
         "SELECT current_setting('statement_timeout'), set_config('client_encoding', \
-         CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END, true), \
-         set_config('DateStyle', 'ISO', true), set_config('IntervalStyle', 'postgres', true), \
-         set_config('extra_float_digits', '3', true), set_config('bytea_output', 'hex', true), \
-         set_config('cursor_tuple_fraction', '1', true), \
-         (SELECT count(set_config(name, '0', true)) FROM unnest(ARRAY['jit', \
-         'idle_in_transaction_session_timeout', 'transaction_timeout']) AS name \
-         WHERE current_setting(name, true) IS NOT NULL)",
-    )?;
+         CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END, true){changes}"
+    ))?;
     if timeout != "0" {
         let [milliseconds] = connection.row(
             "SELECT setting, set_config(name, '0', true) FROM pg_settings \

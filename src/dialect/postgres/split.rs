@@ -46,15 +46,19 @@ fn tree(connection: &mut impl Path, plain: &PlainSelect) -> Result<Option<Tree>>
 
 pub fn is_worthwhile(connection: &mut impl Path, plain: &PlainSelect, request: &Request) -> Result<bool> {
     let least = if request.partitions.is_some() { 0 } else { MIN_TABLE_BYTES };
-    if request.connections() == 1
-        || tree(connection, plain)?.is_none_or(|tree| tree.bytes < least || tree.most_blocks < 2)
-    {
-        return Ok(false);
-    }
-    if plain.filter.is_none() {
-        return Ok(true);
-    }
-    let plan = connection.query(&format!("EXPLAIN (COSTS OFF) {}", request.sql))?;
+    // A new session answers this in a fraction of the time that it takes for the tree.
+    let may_be_large = format!(
+        "SELECT 1 FROM pg_class WHERE oid = {} AND (relhassubclass OR pg_table_size(oid) >= {least})",
+        root(plain)
+    );
+    Ok(request.connections() > 1
+        && !connection.query(&may_be_large)?.is_empty()
+        && (plain.filter.is_none() || scans_whole_table(connection, &request.sql)?)
+        && tree(connection, plain)?.is_some_and(|tree| tree.bytes >= least && tree.most_blocks > 1))
+}
+
+fn scans_whole_table(connection: &mut impl Path, sql: &str) -> Result<bool> {
+    let plan = connection.query(&format!("EXPLAIN (COSTS OFF) {sql}"))?;
     let steps: Vec<String> = plan.into_iter().flatten().flatten().collect();
     let uses = |kind: &str| steps.iter().any(|step| step.contains(kind));
     Ok(uses("Seq Scan") && !uses("Index Scan") && !uses("Index Only Scan"))
@@ -71,6 +75,7 @@ pub struct Snapshot {
 /// Replaces the transaction with one whose snapshot all connections read, and cuts the table.
 pub fn begin(
     connection: &mut impl Path,
+    major: u32,
     plain: &PlainSelect,
     request: &Request,
     control: &Control,
@@ -83,12 +88,16 @@ pub fn begin(
     ))?;
     // The lock comes first: to a snapshot from before a rewrite, the table is empty.
     ["ROLLBACK", BEGIN, &role, &lock].into_iter().try_for_each(|statement| connection.execute(statement))?;
-    prepare_session(connection, request, control)?;
+    prepare_session(connection, major, request, control)?;
     let [name] = connection.row("SELECT pg_export_snapshot()")?;
     let snapshot = Snapshot { name, role, lock };
     let Some(tree) = tree(connection, plain)? else { return Ok((vec![None], snapshot)) };
-    let count = (request.connections() * RANGES_PER_CONNECTION).max((tree.bytes / MAX_RANGE_BYTES) as usize);
-    let mut parts = ranges("ctid", (0, tree.most_blocks - 1), count, |block| format!("'({block},0)'"));
+    let count =
+        (request.connections() * RANGES_PER_CONNECTION).max((2 * tree.bytes / MAX_RANGE_BYTES) as usize);
+    // The ranges shrink from twice the mean to nearly nothing, so that all connections end together.
+    let blocks = tree.most_blocks;
+    let start = |even: i128| format!("'({},0)'", blocks - (blocks - even).pow(2) / blocks);
+    let mut parts = ranges("ctid", (0, blocks - 1), count, start);
     if tree.members.contains(',') {
         // The lock lets a partition be attached, and later ranges would read a part of it.
         parts.iter_mut().flatten().for_each(|part| *part += &format!(" AND tableoid IN ({})", tree.members));

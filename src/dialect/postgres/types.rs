@@ -8,7 +8,8 @@ use arrow_schema::{DataType, Field};
 use super::{Path, text};
 use crate::decode::{self, Decoder, float};
 use crate::error::Result;
-use crate::postgres::{Described, binary};
+use crate::postgres::Described;
+use crate::postgres::binary::Format;
 use crate::request::{Request, check_column_count};
 use crate::session::texts;
 use crate::types::{JSON, TIME_TYPE, content, decimal_type, json_field, timestamp_type};
@@ -31,8 +32,8 @@ pub enum Form {
 #[derive(Clone, Copy)]
 pub struct Column {
     pub form: Form,
-    /// Reads the type's binary format, where that gives the wanted Arrow type.
-    pub binary: Option<Decoder>,
+    /// The type's binary format, where that gives the wanted Arrow type.
+    pub binary: Option<Format>,
     pub text: Decoder,
 }
 
@@ -97,26 +98,26 @@ fn built_in(column: &Described) -> Option<(Field, Column)> {
         Some((precision, scale)) => Short((precision + scale.abs() + 3).max(9) as usize),
         None => Printed,
     };
-    let (data_type, form, binary, text): (_, _, Option<Decoder>, Decoder) = match column.oid {
-        16 => (Boolean, Short(1), Some(binary::boolean), text::boolean),
-        17 => (Binary, Bytes, Some(decode::binary), decode::binary),
-        19 => (Utf8, Printed, Some(decode::utf8), decode::utf8), // name, which psqlodbc cannot give as bytes
-        20 => (Int64, Short(20), Some(binary::int8), text::integer),
-        21 => (Int64, Short(6), Some(binary::int2), text::integer),
-        23 => (Int64, Short(11), Some(binary::int4), text::integer),
-        25 | 1042 | 1043 => (Utf8, Text, Some(decode::utf8), decode::utf8), // text, char, varchar
-        26 => (Int64, Short(10), Some(binary::oid), text::integer),
-        114 => (Utf8, Printed, Some(decode::utf8), decode::utf8), // json
+    let (data_type, form, binary, text): (_, _, Option<Format>, Decoder) = match column.oid {
+        16 => (Boolean, Short(1), Some(Format::Boolean), text::boolean),
+        17 => (Binary, Bytes, Some(Format::Bytes), decode::binary),
+        19 => (Utf8, Printed, Some(Format::Text), decode::utf8), // name, which psqlodbc cannot give as bytes
+        20 => (Int64, Short(20), Some(Format::Int8), text::integer),
+        21 => (Int64, Short(6), Some(Format::Int2), text::integer),
+        23 => (Int64, Short(11), Some(Format::Int4), text::integer),
+        25 | 1042 | 1043 => (Utf8, Text, Some(Format::Text), decode::utf8), // text, char, varchar
+        26 => (Int64, Short(10), Some(Format::Oid), text::integer),
+        114 => (Utf8, Printed, Some(Format::Text), decode::utf8), // json
         // The server picks other digits for some reals than Rust would, and psycopg2 gives the server's.
         700 => (Float64, Short(24), None, float::printed),
-        701 => (Float64, Short(32), Some(binary::float8), float::printed),
-        1082 => (Date32, Short(16), Some(binary::date), text::date),
-        1083 => (TIME_TYPE, Short(15), Some(binary::time), decode::utf8),
-        1114 => (timestamp_type(false), Short(32), Some(binary::timestamp), text::timestamp),
-        TIMESTAMPTZ => (timestamp_type(true), Short(41), Some(binary::timestamp), text::timestamp),
-        1700 => (decimal_type(column.declared), numeric_form, Some(binary::numeric), decode::utf8),
-        2950 => (Utf8, Short(36), Some(binary::uuid), decode::utf8),
-        3802 => (Utf8, Printed, Some(binary::jsonb), decode::utf8),
+        701 => (Float64, Short(32), Some(Format::Float8), float::printed),
+        1082 => (Date32, Short(16), Some(Format::Date), text::date),
+        1083 => (TIME_TYPE, Short(15), Some(Format::Time), decode::utf8),
+        1114 => (timestamp_type(false), Short(32), Some(Format::Timestamp), text::timestamp),
+        TIMESTAMPTZ => (timestamp_type(true), Short(41), Some(Format::Timestamp), text::timestamp),
+        1700 => (decimal_type(column.declared), numeric_form, Some(Format::Numeric), decode::utf8),
+        2950 => (Utf8, Short(36), Some(Format::Uuid), decode::utf8),
+        3802 => (Utf8, Printed, Some(Format::Jsonb), decode::utf8),
         _ => return None,
     };
     let is_json = [114, 3802].contains(&column.oid);
