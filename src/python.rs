@@ -174,8 +174,13 @@ fn driver_families() -> Vec<(&'static str, Option<String>, &'static str)> {
     FAMILIES.iter().map(|family| (family.name, family.find(), family.to_install)).collect()
 }
 
+#[pyfunction]
+fn has_libmariadb() -> bool {
+    crate::mysql::is_installed()
+}
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{Stream, describe_connection, driver_families, installed_drivers};
+    use super::{Stream, describe_connection, driver_families, has_libmariadb, installed_drivers};
 }

@@ -70,6 +70,19 @@ def mariadb(mariadb_server, tmp_path):
 
 
 @pytest.fixture
+def mariadb_odbc(mariadb_server, tmp_path):
+    return Source(mariadb_server.database, tmp_path, odbc=True)
+
+
+@pytest.fixture(params=["libmariadb", "driver"])
+def mariadb_by_uri(request, mariadb, monkeypatch):
+    """Both ways in which a mysql:// URI is read. The matrix names a driver of its own."""
+    if request.param == "driver" and "OMNILOAD_ODBC_DRIVER_MYSQL" not in os.environ:
+        monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_MYSQL", "MariaDB Unicode")
+    return mariadb
+
+
+@pytest.fixture
 def sqlite(tmp_path):
     return Source(SQLite(tmp_path / "source.db"), tmp_path)
 
@@ -83,6 +96,7 @@ READ_PATHS = {
     "postgres-native": "postgres",
     "postgres-odbc": "postgres_odbc",
     "mariadb": "mariadb",
+    "mariadb-odbc": "mariadb_odbc",
     "sqlite": "sqlite",
     "sqlite-odbc": "sqlite_odbc",
 }

@@ -68,7 +68,7 @@ def test_a_table_on_each_read_path(source, doctor):
     assert status == 0
     assert re.search(r"Server: (PostgreSQL \d|SQLite 3|.*MariaDB)", output)
     assert re.search("Encryption: (TLS|none)", output)
-    assert ("Read path: ODBC" in output) == (source.odbc or source.name == "mariadb")
+    assert ("Read path: ODBC" in output) == source.odbc
     assert re.search(r"price (NUMERIC|DECIMAL)\(10, 2\) decimal128\(10, 2\) decimal\(10,2\)", output)
     assert "on one connection" in output and "the first 1 rows fit" in output
 

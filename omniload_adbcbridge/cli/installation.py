@@ -47,12 +47,13 @@ def _check_drivers(report: Report) -> None:
             )
 
     rows = []
+    libraries = _WITHOUT_ODBC | ({"MYSQL": "libmariadb"} if core().has_libmariadb() else {})
     for family, driver, to_install in core().driver_families():
         if family == "MSSQL" and driver is None and packaged_mssql_driver():
             driver = "the driver of the package mssql-python"
         ready = driver or "not installed"
-        if family in _WITHOUT_ODBC:
-            ready = f"{_WITHOUT_ODBC[family]}; for an ODBC string: {ready}"
+        if family in libraries:
+            ready = f"{libraries[family]}; for an ODBC string: {ready}"
         rows.append([_DATABASES.get(family, family), ready, to_install])
     report.table(["Database", "Read with", "ODBC driver to install"], rows)
 

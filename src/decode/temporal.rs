@@ -11,7 +11,7 @@ pub const FIRST_DAY: i32 = -719_162;
 pub const LAST_DAY: i32 = 2_932_896;
 
 const NOT_A_DATE: Misfit = Misfit::Not("a valid date");
-const NOT_A_TIME: Misfit = Misfit::Not("a time of day");
+pub const NOT_A_TIME: Misfit = Misfit::Not("a time of day");
 
 /// By hand, because chrono's years end before PostgreSQL's do.
 #[inline]

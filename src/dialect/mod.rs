@@ -27,6 +27,7 @@ pub(crate) fn open(request: &Arc<Request>, control: &Arc<Control>) -> Result<Sca
     }
     let (keywords, family) = match Route::of(request)? {
         Route::Sqlite(file) => return sqlite::open_file(&file, request, control),
+        Route::MySql(keywords) => return mysql::open_native(keywords, request, control),
         Route::Postgres(settings) => match postgres::open_native(&settings, request, control)? {
             Some(scan) => return Ok(scan),
             None => (postgres::keywords(&postgres::FAMILY, &settings)?, Some(postgres::FAMILY)),
@@ -36,7 +37,7 @@ pub(crate) fn open(request: &Arc<Request>, control: &Arc<Control>) -> Result<Sca
     let (target, connection) = connect(&keywords, family, request, control)?;
     match target.driver {
         Driver::Postgres => postgres::open_odbc(connection, target, control),
-        Driver::MariaDb | Driver::MySql => mysql::open(connection, target, control),
+        Driver::MariaDb | Driver::MySql => mysql::open_odbc(connection, target, control),
         Driver::Sqlite => sqlite::open_odbc(connection, request),
         Driver::Microsoft | Driver::FreeTds if connection.server_name() == "Microsoft SQL Server" => {
             mssql::open(connection, target, control)

@@ -10,6 +10,7 @@ pub const FAMILIES: [Family; 5] =
 
 pub enum Route {
     Postgres(postgres::Settings),
+    MySql(Keywords),
     Sqlite(sqlite::File),
     Odbc(Keywords, Option<Family>),
 }
@@ -56,7 +57,16 @@ impl Route {
                 (file.keywords()?, sqlite::FAMILY)
             }
             "crate" | "cratedb" => (cratedb::keywords(url, request)?, cratedb::FAMILY),
-            "mysql" | "mariadb" => (mysql::keywords(url, request)?, mysql::FAMILY),
+            "mysql" | "mariadb" => {
+                let driver = match mysql::named_driver(url) {
+                    Some(named) => named,
+                    None if crate::mysql::is_installed() => {
+                        return mysql::keywords(url, None, request).map(Self::MySql);
+                    }
+                    None => mysql::FAMILY.require()?,
+                };
+                (mysql::keywords(url, Some(&driver), request)?, mysql::FAMILY)
+            }
             "mssql" => (mssql::keywords(url, request)?, mssql::FAMILY),
             other => {
                 return Err(Error::configuration(format!(
@@ -78,6 +88,7 @@ impl Route {
                 };
                 format!("libpq:{}", settings.iter().map(shown).collect::<String>())
             }
+            Self::MySql(keywords) => format!("libmariadb: {}", keywords.without_secrets()),
             Self::Sqlite(file) => format!("SQLite: {}", file.name),
             Self::Odbc(keywords, _) => {
                 format!(

@@ -2,7 +2,7 @@
 //! they mean to psycopg2.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::net::{Shutdown, TcpStream};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex};
@@ -11,6 +11,7 @@ use std::time::Duration;
 use pq_sys::{self as pq, ExecStatusType};
 
 use crate::error::{Error, Result};
+use crate::ffi::{c_text, duplicate_socket, text};
 use crate::session::{Session, TextRow};
 use crate::stream::{Control, Interrupt};
 
@@ -49,7 +50,8 @@ impl Connection {
         }
         // SAFETY: the connection is open.
         let cancel = Mutex::new(Cancel(unsafe { pq::PQgetCancel(this.raw) }));
-        this.socket = this.duplicate_socket().map(Arc::new);
+        // SAFETY: an open connection has an open socket.
+        this.socket = unsafe { duplicate_socket(pq::PQsocket(this.raw)) }.map(Arc::new);
         let socket = this.socket.clone();
         this.interrupt = Some(control.on_stop(move || {
             // The shutdown frees the reading thread even if the server no longer answers.
@@ -57,17 +59,6 @@ impl Connection {
             let _ = cancel.lock().map(|cancel| cancel.send());
         })?);
         Ok(this)
-    }
-
-    fn duplicate_socket(&self) -> Option<TcpStream> {
-        // SAFETY: an open connection has an open socket, which is borrowed only to duplicate it.
-        #[cfg(unix)]
-        let socket = unsafe { std::os::fd::BorrowedFd::borrow_raw(pq::PQsocket(self.raw)) };
-        // SAFETY: as above.
-        #[cfg(windows)]
-        let socket =
-            unsafe { std::os::windows::io::BorrowedSocket::borrow_raw(pq::PQsocket(self.raw) as u64) };
-        socket.try_clone_to_owned().ok().map(TcpStream::from)
     }
 
     /// Runs `sql` for the columns of its result.
@@ -213,19 +204,3 @@ impl Drop for Cancel {
 }
 
 unsafe extern "C" fn ignore_notice(_: *mut c_void, _: *const c_char) {}
-
-fn c_text(text: &str) -> Result<CString> {
-    CString::new(text)
-        .map_err(|_| Error::configuration("PostgreSQL takes no NUL character in a setting or a query."))
-}
-
-/// # Safety
-///
-/// `pointer` is null or points to text that ends in NUL.
-unsafe fn text(pointer: *const c_char) -> String {
-    if pointer.is_null() {
-        return String::new();
-    }
-    // SAFETY: the caller's promise.
-    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
-}

@@ -20,9 +20,9 @@ def test_postgres(postgres_by_uri, query, expected):
 
 
 @pytest.mark.parametrize(("query", "expected"), [("", 1), ("ssl_ca={}", 1), ("ssl_disabled=true", 0)])
-def test_mariadb(mariadb, query, expected):
-    uri = mariadb.uri(query=query.format(mariadb.server.certificate))
-    assert by_read(uri, MARIADB_ENCRYPTED) == by_dlt(mariadb, uri, MARIADB_ENCRYPTED) == expected
+def test_mariadb(mariadb_by_uri, query, expected):
+    uri = mariadb_by_uri.uri(query=query.format(mariadb_by_uri.server.certificate))
+    assert by_read(uri, MARIADB_ENCRYPTED) == by_dlt(mariadb_by_uri, uri, MARIADB_ENCRYPTED) == expected
 
 
 def test_postgres_with_the_wrong_authority_or_host_name(postgres_by_uri, mariadb_server):
@@ -34,13 +34,15 @@ def test_postgres_with_the_wrong_authority_or_host_name(postgres_by_uri, mariadb
 
 
 @pytest.mark.parametrize("check", ["", "&ssl_verify_identity=true", "&ssl_check_hostname=false"])
-def test_mariadb_with_the_wrong_authority(mariadb, postgres_server, check):
+def test_mariadb_with_the_wrong_authority(mariadb_by_uri, postgres_server, check):
     with pytest.raises(ConnectError, match="(?i)certificate"):
-        by_read(mariadb.uri(query=f"ssl_ca={postgres_server.certificate}{check}"), "1")
+        by_read(mariadb_by_uri.uri(query=f"ssl_ca={postgres_server.certificate}{check}"), "1")
 
 
-def test_mariadb_with_the_wrong_host_name(mariadb):
-    uri = mariadb.uri(query=f"ssl_ca={mariadb.server.certificate}").replace("@127.0.0.1", "@localhost")
+def test_mariadb_with_the_wrong_host_name(mariadb_by_uri):
+    uri = mariadb_by_uri.uri(query=f"ssl_ca={mariadb_by_uri.server.certificate}").replace(
+        "@127.0.0.1", "@localhost"
+    )
     with pytest.raises(ConnectError, match="(?i)certificate"):
         by_read(uri, "1")
     assert by_read(f"{uri}&ssl_check_hostname=false", MARIADB_ENCRYPTED) == 1
@@ -74,8 +76,9 @@ def test_our_connection_checks_the_certificate_that_sqlalchemys_did(
 )
 def test_server_without_tls(kind, query, monkeypatch):
     with kind(tls=False) as server:
-        for driver in ("", "PostgreSQL Unicode"):
-            monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_POSTGRESQL", driver)
+        for postgres_driver, mysql_driver in [("", ""), ("PostgreSQL Unicode", "MariaDB Unicode")]:
+            monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_POSTGRESQL", postgres_driver)
+            monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_MYSQL", mysql_driver)
             assert by_read(server.database.uri(), "1") == 1
             with pytest.raises(ConnectError, match="SSL|TLS"):
                 by_read(server.database.uri(query=query), "1")

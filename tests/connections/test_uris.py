@@ -38,14 +38,14 @@ def test_postgres_parameter(postgres_by_uri, query, expression, expected):
         ("charset=latin1", "'€😀'", "€😀"),
     ],
 )
-def test_mariadb_parameter(mariadb, query, expression, expected):
-    uri = mariadb.uri(query=query)
-    assert by_read(uri, expression) == by_dlt(mariadb, uri, expression) == expected
+def test_mariadb_parameter(mariadb_by_uri, query, expression, expected):
+    uri = mariadb_by_uri.uri(query=query)
+    assert by_read(uri, expression) == by_dlt(mariadb_by_uri, uri, expression) == expected
 
 
-def test_mariadb_socket(mariadb):
-    uri = f"mysql+pymysql://root@/shop?unix_socket={mariadb.server.socket}"
-    assert by_read(uri, "user()") == by_dlt(mariadb, uri, "user()") == "root@localhost"
+def test_mariadb_socket(mariadb_by_uri):
+    uri = f"mysql+pymysql://root@/shop?unix_socket={mariadb_by_uri.server.socket}"
+    assert by_read(uri, "user()") == by_dlt(mariadb_by_uri, uri, "user()") == "root@localhost"
 
 
 @pytest.mark.parametrize(
@@ -80,23 +80,24 @@ def test_random_postgres_login(postgres_by_uri, password, name):
 @settings(max_examples=25)
 @given(password=AWKWARD, name=AWKWARD)
 @example(password="};Uid=root;{", name=";Uid=root")
-def test_random_mariadb_login(mariadb, password, name):
+def test_random_mariadb_login(mariadb_by_uri, request, password, name):
     user = f"{unique_name('u')}{name}x"
     account = f"`{user}`"
     written = password.replace("\\", "\\\\").replace("'", "''")
-    mariadb.execute(
+    mariadb_by_uri.execute(
         f"create user {account} identified by '{written}'", f"grant select on shop.* to {account}"
     )
-    if password == password.strip():
-        assert by_read(mariadb.uri(user, password), "current_user()") == f"{user}@%"
+    if password == password.strip() or request.node.callspec.params["mariadb_by_uri"] == "libmariadb":
+        assert by_read(mariadb_by_uri.uri(user, password), "current_user()") == f"{user}@%"
     else:
         with pytest.raises(ConfigurationError, match="drops white space"):
-            by_read(mariadb.uri(user, password), "1")
+            by_read(mariadb_by_uri.uri(user, password), "1")
 
 
 @pytest.mark.parametrize("source", ["postgres-native", "mariadb"], indirect=True)
 def test_database_name_adds_no_keyword(source, monkeypatch):
     monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_POSTGRESQL", "PostgreSQL Unicode")
+    monkeypatch.setenv("OMNILOAD_ODBC_DRIVER_MYSQL", "MariaDB Unicode")
     for name in (f"shop;Uid={USER}", "shop};x={", "shop' user='reader"):
         with pytest.raises(ConnectError, match="database"):
             by_read(sa.make_url(source.uri(USER, PASSWORD)).set(database=name), "1")

@@ -19,7 +19,7 @@ def mariadb_server():
         yield server
 
 
-@pytest.fixture(params=["postgres", "postgres_odbc", "mariadb"])
+@pytest.fixture(params=["postgres", "postgres_odbc", "mariadb", "mariadb_odbc"])
 def networked(request):
     return request.getfixturevalue(request.param)
 

@@ -26,7 +26,7 @@ def endless(source):
 
 def running(source):
     # psqlodbc's path shows only its FETCH.
-    return sessions(source, running="FETCH" if source.odbc else "sleep(600)")
+    return sessions(source, running="FETCH" if source.odbc and source.name == "postgres" else "sleep(600)")
 
 
 def test_ctrl_c_interrupts_and_cancels_the_query(source):
@@ -145,6 +145,5 @@ def test_idle_connection_has_keep_alives(networked, large_table):
     reader.read_next_batch()
     timer = eventually(lambda: keep_alive_seconds(networked.server.port))
     reader.close()
-    # Through ODBC strings and MariaDB's driver, the system's own interval applies.
-    is_native = networked.name == "postgres" and not networked.odbc
-    assert timer <= (30 if is_native else int(Path("/proc/sys/net/ipv4/tcp_keepalive_time").read_text()))
+    # Through ODBC strings, the system's own interval applies.
+    assert timer <= (int(Path("/proc/sys/net/ipv4/tcp_keepalive_time").read_text()) if networked.odbc else 30)

@@ -83,12 +83,17 @@ def test_corrections_hold_in_omniload(source):
     assert_corrected(source, source.ingest(table_to_correct(source)))
 
 
-def test_zero_dates_give_one_warning_for_a_column(mariadb, logged_warnings):
-    table = mariadb.table("id integer primary key, day date not null")
-    mariadb.execute(f"insert into {table} values (1, '0000-00-00'), (2, '2024-03-04'), (3, '0000-00-00')")
-    assert mariadb.load(table, chunk_size=1).column("day") == [None, date(2024, 3, 4), None]
+def test_zero_dates_give_one_warning_for_a_column(mariadb_by_uri, logged_warnings):
+    table = mariadb_by_uri.table("id integer primary key, day date not null")
+    mariadb_by_uri.execute(
+        f"insert into {table} values (1, '0000-00-00'), (2, '2024-03-04'), (3, '0000-00-00')"
+    )
+    assert mariadb_by_uri.load(table, chunk_size=1).column("day") == [None, date(2024, 3, 4), None]
     assert logged_warnings == [f"{table}.day: all-zero dates are loaded as NULL. The hint text keeps them."]
-    assert mariadb.read(f"select day from {table}", types={"day": "text"})["day"][0].as_py() == "0000-00-00"
+    assert (
+        mariadb_by_uri.read(f"select day from {table}", types={"day": "text"})["day"][0].as_py()
+        == "0000-00-00"
+    )
 
 
 @databases
@@ -147,16 +152,16 @@ def test_the_columns_option_of_omniload_wins(source, prices):
     assert loaded.rows == [(1, "12.25", 42)]
 
 
-def test_hints_win_over_corrections(mariadb):
-    table = mariadb.table("id bigint unsigned primary key, ratio double, wide decimal(50,5)")
-    mariadb.execute(f"insert into {table} values (1, 0.25, 1.5)")
-    resource = mariadb.resource(table)
+def test_hints_win_over_corrections(mariadb_by_uri):
+    table = mariadb_by_uri.table("id bigint unsigned primary key, ratio double, wide decimal(50,5)")
+    mariadb_by_uri.execute(f"insert into {table} values (1, 0.25, 1.5)")
+    resource = mariadb_by_uri.resource(table)
     narrow = {"data_type": "decimal", "precision": 10, "scale": 2}
     resource.apply_hints(
         columns={"id": {"data_type": "bigint", "precision": 64}, "ratio": dict(narrow), "wide": dict(narrow)}
     )
-    mariadb.pipeline().run(resource)
-    loaded = mariadb.loaded(table)
+    mariadb_by_uri.pipeline().run(resource)
+    loaded = mariadb_by_uri.loaded(table)
     assert loaded.types == {"id": "BIGINT", "ratio": "DECIMAL(10,2)", "wide": "DECIMAL(10,2)"}
     assert loaded.rows == [(1, Decimal("0.25"), Decimal("1.5"))]
 

@@ -21,24 +21,24 @@ def large(mariadb):
 
 @pytest.mark.parametrize("clause", ["", "where b <> 'none'", "order by a"])
 @pytest.mark.parametrize("partitions", [1, 2])
-def test_each_row_arrives_once(mariadb, large, clause, partitions, caplog):
+def test_each_row_arrives_once(mariadb_by_uri, large, clause, partitions, caplog):
     caplog.set_level("INFO", "omniload_adbcbridge")
-    found = mariadb.read(f"select * from {large} {clause}", partitions=partitions).drop_columns("pad")
+    found = mariadb_by_uri.read(f"select * from {large} {clause}", partitions=partitions).drop_columns("pad")
     rows = [tuple(row.values()) for row in found.to_pylist()]
     assert sorted(rows) == sorted((a, f"é{b}", 1234500 + b) for a in range(64) for b in range(64))
-    assert "in pages" in caplog.text or "MySQL Connector" in caplog.text
+    assert "in pages" in caplog.text or "MariaDB Connector" not in caplog.text
     if "order" in clause:
         assert found["a"].to_pylist() == sorted(found["a"].to_pylist())
 
 
 @pytest.mark.parametrize("sql", ["select * from {}", "select a, sleep(60) from {}"], ids=["rows", "waiting"])
-def test_closing_early_ends_the_session(mariadb, large, sql):
+def test_closing_early_ends_the_session(mariadb_by_uri, large, sql):
     def sessions():
-        rows = mariadb.execute("select id from information_schema.processlist where user = 'reader'")
+        rows = mariadb_by_uri.execute("select id from information_schema.processlist where user = 'reader'")
         return {number for (number,) in rows}
 
     others = sessions()
-    reader = mariadb.reader(sql.format(large), chunk_size=10)
+    reader = mariadb_by_uri.reader(sql.format(large), chunk_size=10)
     if "sleep" not in sql:
         reader.read_next_batch()
     assert sessions() - others
@@ -50,8 +50,8 @@ def test_closing_early_ends_the_session(mariadb, large, sql):
 
 
 @pytest.mark.parametrize("mode", ["ANSI", "ORACLE"])
-def test_the_sql_mode_does_not_break_a_large_read(mariadb, large, mode):
-    if mode == "ORACLE" and mariadb.server.is_mysql:
+def test_the_sql_mode_does_not_break_a_large_read(mariadb_by_uri, large, mode):
+    if mode == "ORACLE" and mariadb_by_uri.server.is_mysql:
         pytest.skip("only MariaDB has this mode")
-    found = omniload_adbcbridge.read(mariadb.uri(query=f"sql_mode={mode}"), f"select * from {large}")
+    found = omniload_adbcbridge.read(mariadb_by_uri.uri(query=f"sql_mode={mode}"), f"select * from {large}")
     assert found.read_all().num_rows == 64 * 64

@@ -67,22 +67,25 @@ def flags(mariadb):
         "select one, many from {0} union select one, many from {0}",
     ],
 )
-def test_computed_bits_are_numbers(mariadb, flags, sql):
+def test_computed_bits_are_numbers(mariadb_by_uri, flags, sql):
     """The servers send some of these as digits, and call them bits all the same."""
-    mariadb.execute(f"create view {flags}_view (one, many) as {sql.format(flags)}")
+    mariadb_by_uri.execute(f"create view {flags}_view (one, many) as {sql.format(flags)}")
     for query in (sql.format(flags), f"select * from {flags}_view"):
-        assert [sorted(column.to_pylist()) for column in mariadb.read(query).columns] == [[0, 1], [1, 2561]]
+        assert [sorted(column.to_pylist()) for column in mariadb_by_uri.read(query).columns] == [
+            [0, 1],
+            [1, 2561],
+        ]
 
 
-def test_bits_that_could_be_digits_are_never_guessed(mariadb):
-    table = mariadb.table("v bit(8)")
-    mariadb.execute(f"insert into {table} values (7)")
+def test_bits_that_could_be_digits_are_never_guessed(mariadb_by_uri):
+    table = mariadb_by_uri.table("v bit(8)")
+    mariadb_by_uri.execute(f"insert into {table} values (7)")
     sql = f"select coalesce(v, v) as v from {table}"
-    if is_mysql(mariadb.database):
-        assert mariadb.read(sql)["v"].to_pylist() == [7]
+    if is_mysql(mariadb_by_uri.database):
+        assert mariadb_by_uri.read(sql)["v"].to_pylist() == [7]
     else:
         with pytest.raises(ConversionError, match=r"v \+ 0"):
-            mariadb.read(sql)
-    assert mariadb.read(f"select coalesce(v, v) + 0 as v from {table}")["v"].to_pylist() == [7]
-    mariadb.execute(f"update {table} set v = ascii('7')")
-    assert mariadb.read(f"select v from {table}")["v"].to_pylist() == [55]
+            mariadb_by_uri.read(sql)
+    assert mariadb_by_uri.read(f"select coalesce(v, v) + 0 as v from {table}")["v"].to_pylist() == [7]
+    mariadb_by_uri.execute(f"update {table} set v = ascii('7')")
+    assert mariadb_by_uri.read(f"select v from {table}")["v"].to_pylist() == [55]

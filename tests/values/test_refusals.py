@@ -10,7 +10,7 @@ from .cases.case import quoted
 
 PATHS = {
     "postgres": ["postgres-native", "postgres-odbc"],
-    "mariadb": ["mariadb"],
+    "mariadb": ["mariadb", "mariadb-odbc"],
     "sqlite": ["sqlite", "sqlite-odbc"],
 }
 REFUSED = [

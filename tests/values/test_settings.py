@@ -60,19 +60,19 @@ def test_years_beyond_python_are_kept(source):
 @pytest.mark.parametrize(
     "mode", ["ANSI", "TRADITIONAL", "NO_BACKSLASH_ESCAPES", "ORACLE", "EMPTY_STRING_IS_NULL", "MSSQL"]
 )
-def test_the_sql_mode_changes_no_value(mariadb, mode):
-    if is_mysql(mariadb.database) and mode in ("ORACLE", "EMPTY_STRING_IS_NULL", "MSSQL"):
+def test_the_sql_mode_changes_no_value(mariadb_by_uri, mode):
+    if is_mysql(mariadb_by_uri.database) and mode in ("ORACLE", "EMPTY_STRING_IS_NULL", "MSSQL"):
         pytest.skip("only MariaDB has this mode")
-    table = EveryType.create(mariadb.database)
-    uri = mariadb.uri(query=f"sql_mode={quote(mode)}")
+    table = EveryType.create(mariadb_by_uri.database)
+    uri = mariadb_by_uri.uri(query=f"sql_mode={quote(mode)}")
     found = omniload_adbcbridge.read(uri, f"select * from {table.name} order by id").read_all()
     assert table.wrong_values(found) == {}
 
 
-def test_a_mysql_timestamp_is_in_the_zone_of_the_session(mariadb):
-    table = mariadb.table("v timestamp null")
-    mariadb.execute("set time_zone = '+00:00'", f"insert into {table} values ('2024-03-04 00:00:00')")
-    assert mariadb.read(f"select v from {table}")["v"].to_pylist() == [datetime(2024, 3, 4, 5, 30)]
+def test_a_mysql_timestamp_is_in_the_zone_of_the_session(mariadb_by_uri):
+    table = mariadb_by_uri.table("v timestamp null")
+    mariadb_by_uri.execute("set time_zone = '+00:00'", f"insert into {table} values ('2024-03-04 00:00:00')")
+    assert mariadb_by_uri.read(f"select v from {table}")["v"].to_pylist() == [datetime(2024, 3, 4, 5, 30)]
 
 
 @pytest.mark.parametrize("source", ["sqlite", "sqlite-odbc"], indirect=True)

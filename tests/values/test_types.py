@@ -110,19 +110,19 @@ def test_the_cases_name_every_type_of_postgres(postgres):
     assert {name for (name,) in missing} == postgres_cases.WITHOUT_INPUT
 
 
-def test_a_vector_of_mysql_is_its_bytes(mariadb):
+def test_a_vector_of_mysql_is_its_bytes(mariadb_by_uri):
     """Not among the cases, because SQLAlchemy cannot reflect a table that has one."""
-    if not is_mysql(mariadb.database):
+    if not is_mysql(mariadb_by_uri.database):
         pytest.skip("only MySQL has this type")
-    table = mariadb.table("v vector(2), later integer")
-    mariadb.execute(f"insert into {table} values (string_to_vector('[1, 2]'), 7)")
+    table = mariadb_by_uri.table("v vector(2), later integer")
+    mariadb_by_uri.execute(f"insert into {table} values (string_to_vector('[1, 2]'), 7)")
     for values in ("*", "v, later + 0 as later"):
-        found = mariadb.read(f"select {values} from {table}")
+        found = mariadb_by_uri.read(f"select {values} from {table}")
         assert found.to_pylist() == [{"v": struct.pack("<2f", 1, 2), "later": 7}]
 
 
-def test_a_set_of_mysql_is_an_array_in_dlt(mariadb):
-    table = mariadb.table("id integer primary key, v set('a', 'é', '\"')")
-    mariadb.execute(f"insert into {table} values (1, 'a,é,\"'), (2, ''), (3, null)")
-    assert mariadb.read(f"select v from {table} order by id")["v"].to_pylist() == ['a,é,"', "", None]
-    assert mariadb.load(table).column("v") == ['["a","é","\\""]', "[]", None]
+def test_a_set_of_mysql_is_an_array_in_dlt(mariadb_by_uri):
+    table = mariadb_by_uri.table("id integer primary key, v set('a', 'é', '\"')")
+    mariadb_by_uri.execute(f"insert into {table} values (1, 'a,é,\"'), (2, ''), (3, null)")
+    assert mariadb_by_uri.read(f"select v from {table} order by id")["v"].to_pylist() == ['a,é,"', "", None]
+    assert mariadb_by_uri.load(table).column("v") == ['["a","é","\\""]', "[]", None]

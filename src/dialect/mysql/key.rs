@@ -2,7 +2,6 @@
 
 use super::session::literal;
 use crate::error::Result;
-use crate::odbc::Connection;
 use crate::session::{Session, texts};
 use crate::sql::{PlainSelect, quote};
 
@@ -33,7 +32,7 @@ pub struct Key {
 
 impl Key {
     /// The least and the greatest value of its first column, if that is an integer.
-    pub fn bounds(&self, connection: &mut Connection, plain: &PlainSelect) -> Result<[String; 2]> {
+    pub fn bounds(&self, connection: &mut impl Session, plain: &PlainSelect) -> Result<[String; 2]> {
         if !self.starts_with_integer {
             return Ok(Default::default());
         }
@@ -42,7 +41,7 @@ impl Key {
 }
 
 /// The first unique, ascending index of whole columns without NULLs. The primary key is listed first.
-pub fn find(connection: &mut Connection, plain: &PlainSelect) -> Result<Option<Key>> {
+pub fn find(connection: &mut impl Session, plain: &PlainSelect) -> Result<Option<Key>> {
     let parts: Vec<[String; 11]> =
         connection.query(&format!("SHOW KEYS FROM {}", plain.table))?.into_iter().map(texts).collect();
     let types: Vec<[String; 2]> =
@@ -74,7 +73,7 @@ pub struct Storage {
 }
 
 /// `None` for a view.
-pub fn storage(connection: &mut Connection, plain: &PlainSelect) -> Result<Option<Storage>> {
+pub fn storage(connection: &mut impl Session, plain: &PlainSelect) -> Result<Option<Storage>> {
     let (schema, table) = match plain.table_parts.as_slice() {
         [schema, table] => (literal(schema), table),
         [table] => ("DATABASE()".to_owned(), table),

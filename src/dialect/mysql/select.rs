@@ -1,11 +1,12 @@
 //! Where the casts go, so that a query keeps its order and its limit.
 
-use odbc_sys::{CDataType, SqlDataType};
+use odbc_sys::SqlDataType;
 
+use super::Path;
 use super::session::Server;
 use super::types::{cast, is_float};
 use crate::error::{Error, Result};
-use crate::odbc::{Access, Binding, Connection, Described};
+use crate::odbc::Described;
 use crate::sql::{PlainSelect, aliases, quote};
 
 pub enum Select {
@@ -17,21 +18,24 @@ pub enum Select {
 }
 
 impl Select {
-    pub fn plan(
-        connection: &mut Connection,
+    pub(super) fn plan<P: Path>(
+        connection: &mut P,
         server: Server,
         sql: &str,
         plain: Option<PlainSelect>,
         columns: &[Described],
     ) -> Result<Self> {
         let values = |name: fn(usize, &Described) -> String| {
-            let casts = columns.iter().enumerate().map(|(index, column)| cast(column, name(index, column)));
+            let casts = columns
+                .iter()
+                .enumerate()
+                .map(|(index, column)| cast(column, name(index, column), P::IS_BINARY));
             casts.collect::<Vec<_>>().join(", ")
         };
         if let Some(plain) = plain {
             return Ok(Self::Plain(plain, values(|_, column| quote(&column.name, '`'))));
         }
-        let rounds = columns.iter().any(is_float) && !receives_whole_floats(connection);
+        let rounds = columns.iter().any(is_float) && !connection.receives_whole_floats();
         if server == Server::MySql
             && (rounds || columns.iter().any(|column| ["bit", "vector"].contains(&&*column.type_name)))
         {
@@ -48,6 +52,13 @@ impl Select {
         }
     }
 
+    pub fn sql(&self, part: Option<&str>) -> String {
+        match self {
+            Self::Plain(plain, values) => plain.select(values, part),
+            Self::Wrapped(sql) | Self::AsWritten(sql) => sql.clone(),
+        }
+    }
+
     pub fn is_cast(&self) -> bool {
         !matches!(self, Self::AsWritten(_))
     }
@@ -55,16 +66,4 @@ impl Select {
     pub fn plain(&self) -> Option<&PlainSelect> {
         if let Self::Plain(plain, _) = self { Some(plain) } else { None }
     }
-}
-
-/// Whether the driver uses the binary protocol, which depends on its version and its settings.
-fn receives_whole_floats(connection: &mut Connection) -> bool {
-    let mut is_whole = false;
-    let fetched = connection.run("SELECT CAST(1234567 AS FLOAT)").and_then(|()| {
-        connection.fetch_rows(&[Binding::fixed(CDataType::Double)], Access::ValueByValue, |row| {
-            is_whole = row.get(0) == Some(&1_234_567f64.to_ne_bytes());
-            Ok(())
-        })
-    });
-    fetched.is_ok() && is_whole
 }

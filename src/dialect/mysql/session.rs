@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::settings::Tls;
+use super::{Connect, Path};
 use crate::error::{Error, Kind, Result};
-use crate::odbc::{Connection, Driver, Target};
-use crate::request::{Source, Url};
+use crate::request::{Request, Source, Url};
 use crate::session::Session;
 use crate::stream::Control;
 
@@ -17,15 +17,16 @@ pub enum Server {
     MySql,
 }
 
-pub fn begin(connection: &mut Connection, target: &Target, control: &Arc<Control>) -> Result<Server> {
-    if target.driver == Driver::MariaDb {
-        // With a forward-only cursor, it gives no rows for any result but a statement's first.
-        connection.use_static_cursor()?;
-    }
-    if let Source::Url(url) = &target.request.source {
+pub(super) fn begin<P: Path>(
+    connection: &mut P,
+    connect: impl Connect<P>,
+    request: &Request,
+    control: &Control,
+) -> Result<Server> {
+    if let Source::Url(url) = &request.source {
         apply_parameters(connection, url)?;
     }
-    connection.adopt(&target.request)?;
+    connection.adopt(request)?;
     let [version] = connection.row("SELECT VERSION()")?;
     let (server, timeout, unit) = match version.contains("MariaDB") {
         true => (Server::MariaDb, "max_statement_time", 1.0),
@@ -43,20 +44,19 @@ pub fn begin(connection: &mut Connection, target: &Target, control: &Arc<Control
         "SET SESSION net_write_timeout = 2147483, wait_timeout = 2147483, sql_select_limit = 18446744073709551615, \
          character_set_results = utf8mb4",
     )?;
-    if target.driver == Driver::MariaDb {
-        // It passes our UTF-8 on as it is, whatever character set the user has asked for.
+    if connection.passes_utf8() {
         connection.execute(
             "SET SESSION character_set_client = utf8mb4, collation_connection = \
              IF(@@character_set_connection = 'utf8mb4', @@collation_connection, 'utf8mb4_general_ci')",
         )?;
     }
-    arrange_kill(connection, target)?;
+    arrange_kill(connection, connect)?;
     connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")?;
     connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT")?;
     Ok(server)
 }
 
-fn apply_parameters(connection: &mut Connection, url: &Url) -> Result<()> {
+fn apply_parameters(connection: &mut impl Session, url: &Url) -> Result<()> {
     if Tls::of(url)? >= Tls::Required {
         let [_, cipher] = connection.row("SHOW SESSION STATUS LIKE 'Ssl_cipher'")?;
         if cipher.is_empty() {
@@ -76,19 +76,18 @@ fn apply_parameters(connection: &mut Connection, url: &Url) -> Result<()> {
 
 /// The session is found by a named lock. Its number could be another's, behind a load balancer or
 /// after a restart.
-fn arrange_kill(connection: &mut Connection, target: &Target) -> Result<()> {
+fn arrange_kill<P: Path>(connection: &mut P, connect: impl Connect<P>) -> Result<()> {
     let lock = format!("'adbcbridge-{:x}'", RandomState::new().hash_one(std::process::id()));
     // Some clusters have no named locks. There, a cancelled query runs to its end.
     if connection.execute(&format!("DO GET_LOCK({lock}, 0)")).is_err() {
         return Ok(());
     }
-    let target = target.clone();
     let kill = move || {
-        let mut other = target.connect(&Arc::default())?;
+        let mut other = connect(&Arc::default())?;
         let [session] = other.row(&format!("SELECT IS_USED_LOCK({lock})"))?;
         session.parse().map_or(Ok(()), |session: u64| other.execute(&format!("KILL {session}")))
     };
-    connection.on_stop(move || drop(kill()))
+    connection.kill_on_stop(move || drop(kill()))
 }
 
 /// Means the same under every `sql_mode`.

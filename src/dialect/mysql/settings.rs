@@ -1,4 +1,4 @@
-//! A `mysql://` or `mariadb://` URI as a connection string for either driver.
+//! A `mysql://` or `mariadb://` URI as a connection string for either driver, or for libmariadb.
 
 use crate::error::{Error, Result};
 use crate::odbc::{Driver, Family, Keywords};
@@ -70,12 +70,16 @@ impl Tls {
     }
 }
 
-pub fn keywords(url: &Url, request: &Request) -> Result<Keywords> {
+pub fn named_driver(url: &Url) -> Option<String> {
+    FAMILY.overridden().or(url.parameter("driver").map(String::from))
+}
+
+/// Without a `driver`, they are for libmariadb.
+pub fn keywords(url: &Url, driver: Option<&str>, request: &Request) -> Result<Keywords> {
     url.allow_only(PARAMETERS)?;
     let tls = Tls::of(url)?;
     let mut keywords = Keywords::default();
-    let named = FAMILY.overridden().or(url.parameter("driver").map(String::from));
-    keywords.add("Driver", &named.map_or_else(|| FAMILY.require(), Ok)?)?;
+    keywords.add_all([("Driver", driver)])?;
     let is_mysqls = Driver::named_in(&keywords) == Driver::MySql;
     match url.parameter("unix_socket") {
         Some(socket) => keywords.add_all([("SERVER", Some("localhost")), ("SOCKET", Some(socket))])?,
@@ -112,14 +116,13 @@ pub fn keywords(url: &Url, request: &Request) -> Result<Keywords> {
         ])?;
         return Ok(keywords);
     }
-    if url.password.as_deref().is_some_and(|password| password.trim_ascii() != password) {
+    if driver.is_some() && url.password.as_deref().is_some_and(|password| password.trim_ascii() != password) {
         return Err(Error::configuration(
             "MariaDB's ODBC driver drops white space at either end of a password. Change the password, or \
-             use MySQL's driver.",
+             name no driver, so that libmariadb is used.",
         ));
     }
     keywords.add_all([
-        ("TCPIP", url.parameter("unix_socket").is_none().then_some("1")),
         // Despite its name this only prefers TLS, so the session checks where it is required.
         ("FORCETLS", (tls > Tls::Disabled).then_some("1")),
         // It checks the certificate against SSLCA anyway. This adds the host name and the system's CAs.
@@ -132,8 +135,13 @@ pub fn keywords(url: &Url, request: &Request) -> Result<Keywords> {
             }),
         ),
         ("TLSKEYPWD", file("ssl_key_password")),
-        ("CONN_TIMEOUT", Some(&request.connect_seconds().to_string())),
-        ("READ_TIMEOUT", read_timeout.as_deref()),
     ])?;
+    if driver.is_some() {
+        keywords.add_all([
+            ("TCPIP", url.parameter("unix_socket").is_none().then_some("1")),
+            ("CONN_TIMEOUT", Some(&request.connect_seconds().to_string())),
+            ("READ_TIMEOUT", read_timeout.as_deref()),
+        ])?;
+    }
     Ok(keywords)
 }

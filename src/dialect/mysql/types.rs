@@ -5,25 +5,10 @@ use odbc_sys::SqlDataType as Sql;
 
 use super::bits;
 use crate::decode::{Cell, Decoded, Misfit};
+use crate::odbc::Described;
 use crate::odbc::columns::{Transfer, standard};
-use crate::odbc::{Described, Driver};
 use crate::request::Request;
 use crate::types::{JSON_SET, UNSIGNED_TYPE, content, json_field};
-
-const MAX_VECTOR_BYTES: usize = 65_532;
-
-/// Makes the two drivers' descriptions agree.
-pub fn complete(column: &mut Described, driver: Driver) {
-    match (driver, column.sql_type) {
-        // It counts the bytes, not the bits.
-        (Driver::MySql, Sql::EXT_BINARY) if column.type_name == "bit" => column.size *= 8,
-        // MySQL has two types that MariaDB's driver does not know. An untyped NULL has no size.
-        (Driver::MariaDb, Sql::UNKNOWN_TYPE) if column.size > 0 => {
-            column.type_name = if column.size > MAX_VECTOR_BYTES { "json" } else { "vector" }.into();
-        }
-        _ => {}
-    }
-}
 
 /// `is_cast` says that the column is selected through [`cast`].
 pub fn plan(column: &Described, is_cast: bool, request: &Request) -> (Field, Transfer) {
@@ -59,11 +44,12 @@ pub fn plan(column: &Described, is_cast: bool, request: &Request) -> (Field, Tra
 }
 
 /// The expression that reads `column`, whose name in the query is `name`.
-pub fn cast(column: &Described, name: String) -> String {
+pub fn cast(column: &Described, name: String, is_binary: bool) -> String {
     match column.sql_type {
         _ if column.type_name == "bit" => format!("CAST({name} AS UNSIGNED)"),
-        // MariaDB's driver would misread it, and all columns after it.
+        // MariaDB's library and its driver would misread it, and all columns after it.
         _ if column.type_name == "vector" => format!("CAST({name} AS BINARY)"),
+        _ if is_binary => name,
         // In the text protocol a FLOAT has six digits, and a DOUBLE(M,D) has D places.
         _ if is_float(column) => format!("{name} * 1e0"),
         // The server prints these faster than the driver does.

@@ -1,0 +1,10 @@
+//! Reading through MySQL's own binary protocol, with MariaDB's client library.
+
+mod api;
+mod connection;
+mod moment;
+mod statement;
+
+pub use api::{Type, is_installed};
+pub use connection::{Connection, Settings};
+pub use statement::{Field, Value};
