@@ -42,6 +42,8 @@ impl Binding {
 pub enum Access {
     /// All columns are bound, and a value that did not fit is read again.
     Reread,
+    /// The same, and the sizes in the bindings are only guesses.
+    Guessed,
     /// Only the columns before the first long one are bound.
     LeadingColumns,
     /// Nothing is bound and no size is trusted. Right with every driver.
@@ -80,7 +82,7 @@ impl Connection {
     ) -> Result<u64> {
         let sized = bindings.iter().take_while(|binding| binding.bytes.is_some()).count();
         let bound = match access {
-            Access::Reread => bindings.len(),
+            Access::Reread | Access::Guessed => bindings.len(),
             Access::LeadingColumns => sized,
             Access::ValueByValue => 0,
         };
@@ -89,7 +91,7 @@ impl Connection {
             .map(|binding| (binding.c_type, binding.bytes.unwrap_or(LONG_BYTES)))
             .collect();
         let row_bytes: usize = buffers.iter().map(|(_, bytes)| bytes + 8).sum();
-        let in_blocks = bound == bindings.len() && sized == bound;
+        let in_blocks = bound == bindings.len() && sized == bound && access != Access::Guessed;
         let block_rows =
             if in_blocks { (BLOCK_BYTES / row_bytes.max(1)).clamp(16, MAX_BLOCK_ROWS) } else { 1 };
         checked(self.handles.bind(&buffers, block_rows))?;
@@ -101,7 +103,7 @@ impl Connection {
             (0..bindings.len()).filter(|&column| column >= bound || has_length(&bindings[column])).collect();
         // With room for its known size, a value is read in one piece.
         let room = |binding: &Binding| {
-            vec![0; binding.bytes.filter(|_| !in_blocks).unwrap_or(0).next_multiple_of(8)]
+            vec![0; binding.bytes.filter(|_| bound < bindings.len()).unwrap_or(0).next_multiple_of(8)]
         };
         let mut long: Vec<_> =
             bindings.iter().map(|binding| LongValue { room: room(binding), length: None }).collect();
@@ -111,7 +113,7 @@ impl Connection {
             for index in 0..rows {
                 for &column in &watched {
                     if matches!(self.handles.slot(column, index), Slot::Unread) {
-                        if column < bound && (in_blocks || access != Access::Reread) {
+                        if column < bound && (in_blocks || access == Access::LeadingColumns) {
                             return Err(self.too_long(column, "the size that the driver declared"));
                         }
                         let value = &mut long[column];

@@ -1,8 +1,7 @@
 //! The native path: binary `COPY`.
 
 use super::types::Column;
-use super::{Path, subquery};
-use crate::batch::Batcher;
+use super::{Extent, Path, ReadSql, subquery};
 use crate::error::Result;
 use crate::postgres::binary::Format;
 use crate::postgres::copy::Parser;
@@ -15,17 +14,19 @@ impl Path for Connection {
         self.columns(&format!("SELECT * FROM ({sql}\n) AS q LIMIT 0"))
     }
 
-    fn read(&mut self, sql: &str, _: bool, columns: &[Column], batcher: &mut Batcher) -> Result<()> {
+    fn into_reader(mut self, columns: &[Column], _: Extent) -> ReadSql {
         let transfer = |(index, column): (usize, &Column)| match column.binary {
             Some(format) => (format!("c{index}"), format),
             None => (column.printed(index), Format::Printed(column.text)),
         };
         let (values, formats): (Vec<String>, Vec<Format>) = columns.iter().enumerate().map(transfer).unzip();
-        let select = format!("SELECT {} FROM {}", values.join(", "), subquery(sql, columns.len()));
-        let mut parser = Parser::new(&formats);
-        self.copy_out(&format!("COPY ({select}) TO STDOUT (FORMAT binary)"), |data| {
-            parser.message(data, batcher)
-        })?;
-        parser.finish()
+        Box::new(move |sql, batcher| {
+            let select = format!("SELECT {} FROM {}", values.join(", "), subquery(sql, values.len()));
+            let mut parser = Parser::new(&formats);
+            self.copy_out(&format!("COPY ({select}) TO STDOUT (FORMAT binary)"), |data| {
+                parser.message(data, batcher)
+            })?;
+            parser.finish()
+        })
     }
 }

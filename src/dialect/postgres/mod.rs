@@ -1,7 +1,10 @@
-//! PostgreSQL, through binary `COPY` or through a cursor in psqlodbc. Both paths share one plan.
+//! PostgreSQL, through binary `COPY` or through psqlodbc. Both paths share one plan.
 
+mod cells;
 mod copy;
 mod cursor;
+mod driver;
+mod packed;
 mod settings;
 mod split;
 mod text;
@@ -26,12 +29,13 @@ use crate::stream::Control;
 use types::Column;
 
 /// The first major version that has it, its name, and its value during a read.
-const SETTINGS: [(u32, &str, &str); 8] = [
+const SETTINGS: [(u32, &str, &str); 9] = [
     (9, "DateStyle", "ISO"),
     (9, "IntervalStyle", "postgres"),
     (9, "extra_float_digits", "3"),
     (9, "bytea_output", "hex"),
     (9, "cursor_tuple_fraction", "1"),
+    (9, "enable_tidscan", "on"),
     (10, "idle_in_transaction_session_timeout", "0"),
     (11, "jit", "off"),
     (17, "transaction_timeout", "0"),
@@ -41,8 +45,21 @@ const SETTINGS: [(u32, &str, &str); 8] = [
 trait Path: Session + Sized + 'static {
     const NAME: &str;
     fn describe_query(&mut self, sql: &str) -> Result<Vec<Described>>;
-    /// `is_range` says that `sql` is a whole range of blocks in a snapshot, and so is cheap to read twice.
-    fn read(&mut self, sql: &str, is_range: bool, columns: &[Column], batcher: &mut Batcher) -> Result<()>;
+    /// The size of range that it reads best, if that is a small one.
+    fn small_range_bytes(_: &[Column]) -> Option<u64> {
+        None
+    }
+    fn into_reader(self, columns: &[Column], extent: Extent) -> ReadSql;
+}
+
+type ReadSql = Box<dyn FnMut(&str, &mut Batcher) -> Result<()>>;
+
+/// What is known about the rows that a statement reads. A range is in a snapshot, and so can be read twice.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    SmallRange,
+    UnfilteredRange,
+    Unknown,
 }
 
 /// `None` if the server only speaks PostgreSQL's protocol.
@@ -98,9 +115,13 @@ fn open<P: Path>(
     };
     let (fields, columns) = types::plan(&mut connection, &sql, request)?;
     let names = fields.iter().map(|field| sql::quote(field.name(), '"')).collect::<Vec<_>>().join(", ");
-    let query = Arc::new(Query { sql, plain, names, columns });
+    let (parts, extent) = match (&split, &plain) {
+        (Some((Some(tree), _)), Some(plain)) => tree.cut(plain, P::small_range_bytes(&columns), request),
+        _ => (Vec::new(), Extent::Unknown),
+    };
+    let query = Arc::new(Query { sql, plain, names, columns, extent });
     let scan = Scan::whole(fields, P::NAME.to_owned(), query.reader(connection));
-    let Some((parts, snapshot)) = split else { return Ok(scan) };
+    let Some((_, snapshot)) = split else { return Ok(scan) };
     Ok(scan.split(parts, request.connections(), || {
         let (connect, snapshot, query) = (connect.clone(), snapshot.clone(), query.clone());
         let (request, control) = (request.clone(), control.clone());
@@ -118,19 +139,15 @@ struct Query {
     plain: Option<PlainSelect>,
     names: String,
     columns: Vec<Column>,
+    extent: Extent,
 }
 
 impl Query {
-    fn reader(self: &Arc<Self>, mut connection: impl Path) -> Reader {
-        let query = self.clone();
+    fn reader(self: &Arc<Self>, connection: impl Path) -> Reader {
+        let (query, mut read) = (self.clone(), connection.into_reader(&self.columns, self.extent));
         Box::new(move |part, batcher| match (&query.plain, part) {
-            (Some(plain), Some(_)) => connection.read(
-                &plain.select(&query.names, part),
-                plain.filter.is_none(),
-                &query.columns,
-                batcher,
-            ),
-            _ => connection.read(&query.sql, false, &query.columns, batcher),
+            (Some(plain), Some(_)) => read(&plain.select(&query.names, part), batcher),
+            _ => read(&query.sql, batcher),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Reading a table in ranges of blocks, on connections that share one snapshot.
 
-use super::{Path, prepare_session};
+use super::{Extent, Path, prepare_session};
 use crate::error::Result;
 use crate::request::Request;
 use crate::scan::{Part, ranges};
@@ -12,14 +12,45 @@ const MIN_TABLE_BYTES: u64 = 16 << 20;
 /// With several ranges each, a connection that comes late or runs slowly holds nobody up.
 const RANGES_PER_CONNECTION: usize = 8;
 /// A range is still in the cache when the ODBC path reads it a second time.
-const MAX_RANGE_BYTES: u64 = 128 << 20;
+const RANGE_BYTES: u64 = 64 << 20;
+/// The usual one. Another only changes the size of a range.
+const BLOCK_BYTES: u64 = 8192;
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY";
 
 /// A table with its partitions and children, by the size of their files, which is never stale.
-struct Tree {
+pub struct Tree {
     bytes: u64,
     most_blocks: i128,
     members: String,
+}
+
+impl Tree {
+    /// A range of several tables covers its blocks of each, so only a single one has small ranges.
+    pub(super) fn cut(
+        &self,
+        plain: &PlainSelect,
+        small_bytes: Option<u64>,
+        request: &Request,
+    ) -> (Vec<Part>, Extent) {
+        let (blocks, has_children) = (self.most_blocks, self.members.contains(','));
+        let (count, extent) = match small_bytes.filter(|_| !has_children) {
+            Some(bytes) => (blocks as u64 * BLOCK_BYTES / bytes, Extent::SmallRange),
+            None if plain.filter.is_none() => (self.bytes / RANGE_BYTES, Extent::UnfilteredRange),
+            None => (self.bytes / RANGE_BYTES, Extent::Unknown),
+        };
+        let count = (count as usize).max(request.connections() * RANGES_PER_CONNECTION);
+        // They shrink from twice the mean to nearly nothing, so that all connections end together.
+        let start = |even: i128| format!("'({},0)'", blocks - (blocks - even).pow(2) / blocks);
+        let mut parts = ranges("ctid", (0, blocks - 1), count, start);
+        if has_children {
+            // The lock lets a partition be attached, and later ranges would read a part of it.
+            parts
+                .iter_mut()
+                .flatten()
+                .for_each(|part| *part += &format!(" AND tableoid IN ({})", self.members));
+        }
+        (parts, extent)
+    }
 }
 
 fn root(plain: &PlainSelect) -> String {
@@ -72,14 +103,14 @@ pub struct Snapshot {
     lock: String,
 }
 
-/// Replaces the transaction with one whose snapshot all connections read, and cuts the table.
+/// Replaces the transaction with one whose snapshot all connections read, and measures the table in it.
 pub fn begin(
     connection: &mut impl Path,
     major: u32,
     plain: &PlainSelect,
     request: &Request,
     control: &Control,
-) -> Result<(Vec<Part>, Snapshot)> {
+) -> Result<(Option<Tree>, Snapshot)> {
     let [role, lock] = connection.row(&format!(
         "SELECT format('SET LOCAL ROLE %I', current_user), \
          format('LOCK TABLE %s.%I IN ACCESS SHARE MODE', relnamespace::regnamespace, relname) \
@@ -90,19 +121,7 @@ pub fn begin(
     ["ROLLBACK", BEGIN, &role, &lock].into_iter().try_for_each(|statement| connection.execute(statement))?;
     prepare_session(connection, major, request, control)?;
     let [name] = connection.row("SELECT pg_export_snapshot()")?;
-    let snapshot = Snapshot { name, role, lock };
-    let Some(tree) = tree(connection, plain)? else { return Ok((vec![None], snapshot)) };
-    let count =
-        (request.connections() * RANGES_PER_CONNECTION).max((2 * tree.bytes / MAX_RANGE_BYTES) as usize);
-    // The ranges shrink from twice the mean to nearly nothing, so that all connections end together.
-    let blocks = tree.most_blocks;
-    let start = |even: i128| format!("'({},0)'", blocks - (blocks - even).pow(2) / blocks);
-    let mut parts = ranges("ctid", (0, blocks - 1), count, start);
-    if tree.members.contains(',') {
-        // The lock lets a partition be attached, and later ranges would read a part of it.
-        parts.iter_mut().flatten().for_each(|part| *part += &format!(" AND tableoid IN ({})", tree.members));
-    }
-    Ok((parts, snapshot))
+    Ok((tree(connection, plain)?, Snapshot { name, role, lock }))
 }
 
 impl Snapshot {

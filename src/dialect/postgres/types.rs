@@ -105,12 +105,13 @@ fn built_in(column: &Described) -> Option<(Field, Column)> {
         20 => (Int64, Short(20), Some(Format::Int8), text::integer),
         21 => (Int64, Short(6), Some(Format::Int2), text::integer),
         23 => (Int64, Short(11), Some(Format::Int4), text::integer),
-        25 | 1042 | 1043 => (Utf8, Text, Some(Format::Text), decode::utf8), // text, char, varchar
+        25 | 1043 => (Utf8, Text, Some(Format::Text), decode::utf8), // text, varchar
         26 => (Int64, Short(10), Some(Format::Oid), text::integer),
         114 => (Utf8, Printed, Some(Format::Text), decode::utf8), // json
         // The server picks other digits for some reals than Rust would, and psycopg2 gives the server's.
         700 => (Float64, Short(24), None, float::printed),
         701 => (Float64, Short(32), Some(Format::Float8), float::printed),
+        1042 => (Utf8, Printed, Some(Format::Text), decode::utf8), // char, which loses its padding as text
         1082 => (Date32, Short(16), Some(Format::Date), text::date),
         1083 => (TIME_TYPE, Short(15), Some(Format::Time), decode::utf8),
         1114 => (timestamp_type(false), Short(32), Some(Format::Timestamp), text::timestamp),
