@@ -10,7 +10,7 @@ from . import report
 from .bench import Bench
 from .engines import ENGINES
 from .groups import GROUPS
-from .readers import READERS
+from .readers import FLOOR, READERS
 from .runner import DEFAULT_REPEAT, ROOT, SLOW_SECONDS
 
 CHART = Path("handbook/performance.svg")
@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benches", description=__doc__)
     add_names(parser, "--only", list(GROUPS))
     add_names(parser, "--databases", [*(engine.name for engine in ENGINES), "mssql"])
-    add_names(parser, "--readers", list(READERS))
+    add_names(parser, "--readers", [*READERS, FLOOR])
     parser.add_argument("--rows-scale", type=float, default=1.0, metavar="F", help="multiply row counts")
     parser.add_argument(
         "--repeat",

@@ -35,7 +35,7 @@ class Bench:
         return [reader for reader in readers if reader in self.readers]
 
     def our_paths(self, engine: Engine) -> list[str]:
-        return self.chosen("ours", "ours-odbc") if engine.name == "postgres" else self.chosen("ours")
+        return self.chosen("ours") if engine.name == "sqlite" else self.chosen("ours", "ours-odbc")
 
     def compare(self, task: str, readers: list[str], job: Job) -> dict[str, Measurement]:
         measurements = {reader: Measurement(task, reader, job) for reader in readers}

@@ -11,11 +11,13 @@ from .job import Job
 
 # dlt's default chunk_size, which omniload also hands to adbcbridge.
 BATCH_ROWS = 50_000
+#: Measured like a reader, but by `floors`.
+FLOOR = "floor"
 
 
 def import_backend(backend: str) -> None:
     """Import now what the backend would import on its first rows."""
-    ours = ["_core", "loader.cursor", "loader.hints", "loader.session"]
+    ours = ["_core", "loader.cursor", "loader.hints", "loader.items", "loader.session"]
     lazy = {"adbcbridge": [f"omniload_adbcbridge.{name}" for name in ours], "pyarrow": ["numpy", "pandas"]}
     for module in ["dlt.common.libs.pyarrow", *lazy[backend]]:
         importlib.import_module(module)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .readers import FLOOR
 from .runner import Measurement
 
 
@@ -39,5 +40,8 @@ def speed_targets(measurements: dict[str, Measurement], ours: str, factors: dict
             targets.append(Target(claim, f"{peer} failed", "no comparison"))
         else:
             ratio = measurements[peer].seconds / measurements[ours].seconds
-            targets.append(judge(claim, f"{ratio:.2f}x", ratio >= factor))
+            figure = f"{ratio:.2f}x"
+            if ratio < factor and FLOOR in measurements and not measurements[FLOOR].problem:
+                figure += f"; the floor is at {measurements[peer].seconds / measurements[FLOOR].seconds:.2f}x"
+            targets.append(judge(claim, figure, ratio >= factor))
     return targets

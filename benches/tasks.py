@@ -1,22 +1,26 @@
-"""The things that are timed. Each returns its seconds, its peak memory in bytes, and its checksum."""
+"""The things that are timed. Each returns its seconds, its peak memory in bytes, and any checksum."""
 
 import os
 import resource
 import subprocess
+import sys
 import sysconfig
 import time
 from pathlib import Path
 
+from . import floors
 from .backfill import load_in_shards
 from .changes import read_changes
 from .job import Job
-from .readers import READERS, import_backend
+from .readers import FLOOR, READERS, import_backend
 
 
 def stream(reader: str, job: Job):
     """Read a table into Arrow, and drop each batch."""
     from .checksum import Checksum
 
+    if reader == FLOOR:
+        return floors.server_alone(job), _own_peak(), None
     batches = READERS[reader](job)
     checksum = Checksum(job.expected)
     started = time.perf_counter()
@@ -53,11 +57,15 @@ def ingest(reader: str, job: Job):
     if reader == "adbcbridge":
         # omniload's own backend: without our plugin, and not handed over to ADBC's PostgreSQL driver.
         environment |= {"DLT_DISABLE_PLUGINS": "true", "ADBC_ODBC_DELEGATE": "never"}
+    program = [Path(sysconfig.get_path("scripts")) / "omniload"]
+    if reader == FLOOR:
+        floors.save_rows(job)
+        program = [sys.executable, "-m", floors.__name__]
     command = [
-        *(Path(sysconfig.get_path("scripts")) / "omniload", "ingest", "--progress", "log"),
+        *(*program, "ingest", "--progress", "log"),
         *("--source-uri", job.uri, "--source-table", f"{job.schema}.{job.table}"),
         *("--dest-uri", "duckdb:///bench.duckdb", "--dest-table", "raw.loaded"),
-        *("--sql-backend", "adbcbridge" if reader == "ours" else reader),
+        *("--sql-backend", "adbcbridge" if reader in ("ours", FLOOR) else reader),
     ]
     started = time.perf_counter()
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -73,7 +81,7 @@ def ingest(reader: str, job: Job):
 
     checksum = Checksum(job.expected)
     with duckdb.connect("bench.duckdb") as connection:
-        for batch in connection.execute("select * from raw.loaded").to_arrow_reader():
+        for batch in connection.sql("select * from raw.loaded").to_arrow_reader():
             checksum.add(batch)
     return seconds, peak, checksum.totals
 

@@ -12,7 +12,7 @@ ALLOWED_PEAK_MB = 500
 
 COLUMNS = (ID, Column("shelf", "integer", "n - n % 1000"), Column("code", "code"), Column("label", "name"))
 KEYS = {"integer": "id"}
-# MariaDB's driver cannot stream, so there the bound depends on paging by whatever key the table has.
+# MariaDB's ODBC driver cannot stream, so there the bound depends on paging by whatever key the table has.
 MARIADB_KEYS = KEYS | {"composite": "shelf, id", "text": "code"}
 
 
@@ -20,7 +20,7 @@ def many_rows(bench: Bench):
     for engine in bench.engines:
         for kind, key in (MARIADB_KEYS if engine.name == "mariadb" else KEYS).items():
             sizes = [Table(f"{kind}_key", rows, COLUMNS, key) for rows in (0, 1_000_000, 10_000_000)]
-            for reader in bench.our_paths(engine):
+            for reader in bench.our_paths(engine) if kind in KEYS else bench.chosen("ours-odbc"):
                 found = {
                     f"{reader}, {table.rows:,} rows": Measurement(
                         "stream", reader, bench.dataset(engine).prepare(table)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..bench import Bench
 from ..engines import POSTGRES
+from ..readers import FLOOR
 from ..results import Result, speed_targets
 from ..tables import MIXED
 
@@ -27,7 +28,7 @@ def small_tables(bench: Bench):
 
 
 def _compare(bench: Bench, task: str, case: str, factors: dict, tables: list, first_id: int | None = None):
-    readers = bench.chosen("ours", *factors)
+    readers = bench.chosen("ours", *factors) + (bench.chosen(FLOOR) if task == "ingest" else [])
     if readers and POSTGRES in bench.engines:
         found = bench.compare(task, readers, bench.dataset(POSTGRES).prepare(*tables, first_id=first_id))
         yield Result(POSTGRES.title, case, found, speed_targets(found, "ours", factors))

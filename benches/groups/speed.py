@@ -1,6 +1,7 @@
 """One table into Arrow, by every reader."""
 
 from ..bench import Bench
+from ..readers import FLOOR
 from ..results import Result, speed_targets
 from ..tables import MIXED, Table
 
@@ -16,6 +17,8 @@ def run(table: Table, bench: Bench):
         readers = bench.our_paths(engine) + bench.chosen("adbcbridge", "arrow-odbc", "connectorx")
         if is_postgres:
             readers += bench.chosen("adbc")
+        if engine.name != "sqlite":
+            readers += bench.chosen(FLOOR)
         if table is MIXED:
             readers += bench.chosen("pyarrow", "ours-serial", "ours-read")
         if not readers:
@@ -23,5 +26,5 @@ def run(table: Table, bench: Bench):
 
         found = bench.compare("stream", readers, bench.dataset(engine).prepare(scaled))
         targets = speed_targets(found, "ours", NATIVE_TARGETS if is_postgres else ODBC_TARGETS)
-        targets += speed_targets(found, "ours-odbc", ODBC_TARGETS)
+        targets += speed_targets(found, "ours-odbc", ODBC_TARGETS if is_postgres else {"arrow-odbc": 1})
         yield Result(engine.title, case, found, targets)

@@ -3,12 +3,16 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use libloading::Library;
 
 /// Version 3 of the interface, to which the declarations below belong.
 const FILE: &str = if cfg!(target_os = "macos") { "libmariadb.3.dylib" } else { "libmariadb.so.3" };
+
+/// From 3.2. Earlier ones give the number of a server's version, and lack an option that we need.
+const VERSIONS: Range<c_ulong> = 30_200..100_000;
 
 pub enum Handle {}
 pub enum Statement {}
@@ -90,6 +94,7 @@ macro_rules! functions {
 }
 
 functions! {
+    mysql_get_client_version() -> c_ulong;
     mysql_init(*mut Handle) -> *mut Handle;
     mysql_options(*mut Handle, c_uint, *const c_void) -> c_int;
     mysql_real_connect(
@@ -121,7 +126,15 @@ functions! {
     mysql_stmt_close(*mut Statement) -> c_char;
 }
 
-pub static API: LazyLock<Option<Api>> = LazyLock::new(load);
+impl Api {
+    pub fn version(&self) -> c_ulong {
+        // SAFETY: it returns a constant.
+        unsafe { (self.mysql_get_client_version)() }
+    }
+}
+
+pub static API: LazyLock<Option<Api>> =
+    LazyLock::new(|| load().filter(|api| VERSIONS.contains(&api.version())));
 
 pub fn is_installed() -> bool {
     API.is_some()

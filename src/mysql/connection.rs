@@ -1,60 +1,20 @@
 //! A connection through libmariadb, and small queries on it.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_uint, c_ulong, c_void};
+use std::ffi::{c_char, c_uint, c_ulong};
 use std::net::{Shutdown, TcpStream};
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
 
 use super::api::{API, Api, Handle};
+use super::login::{Settings, log_in};
 use crate::error::{Error, Kind, Result};
-use crate::ffi::{c_text, duplicate_socket, text};
+use crate::ffi::{duplicate_socket, text};
 use crate::session::{Session, TextRow};
 use crate::stream::{Control, Interrupt};
-
-/// Values of `enum mysql_option`.
-mod option {
-    pub const CONNECT_TIMEOUT: u32 = 0;
-    pub const CHARSET: u32 = 7;
-    pub const LOCAL_INFILE: u32 = 8;
-    pub const PROTOCOL: u32 = 9;
-    pub const VERIFY_SERVER: u32 = 21;
-    pub const KEY: u32 = 25;
-    pub const CERTIFICATE: u32 = 26;
-    pub const AUTHORITY: u32 = 27;
-    pub const AUTHORITIES: u32 = 28;
-    pub const CIPHER: u32 = 29;
-    pub const USE_TLS: u32 = 38;
-    pub const KEY_PASSWORD: u32 = 7003;
-}
-const TCP: c_uint = 1;
-const UNIX_SOCKET: c_uint = 2;
-/// Lets an `init_command` call a procedure. Several statements in one text stay forbidden.
-const CLIENT_MULTI_RESULTS: c_ulong = 1 << 17;
-
-#[derive(Default)]
-pub struct Settings<'a> {
-    pub host: Option<&'a str>,
-    pub port: u16,
-    pub socket: Option<&'a str>,
-    pub user: Option<&'a str>,
-    pub password: Option<&'a str>,
-    pub database: Option<&'a str>,
-    pub timeout_seconds: u32,
-    /// If the server offers it.
-    pub uses_tls: bool,
-    /// Its host name, and with no authority given, the system's ones.
-    pub verifies_server: bool,
-    pub authority: Option<&'a str>,
-    pub authorities: Option<&'a str>,
-    pub certificate: Option<&'a str>,
-    pub key: Option<&'a str>,
-    pub key_password: Option<&'a str>,
-    pub cipher: Option<&'a str>,
-}
 
 pub struct Connection {
     pub(super) api: &'static Api,
@@ -73,33 +33,9 @@ impl Connection {
             .filter(|raw| !raw.is_null())
             .ok_or_else(unusable)?;
         let mut this = Self { api, raw, socket: None, control: control.clone(), interrupt: None };
-        this.configure(settings)?;
-
-        let optional = |value: Option<&str>| value.map(c_text).transpose();
-        let (host, user, socket) =
-            (optional(settings.host)?, optional(settings.user)?, optional(settings.socket)?);
-        // Without a password it would take the environment's, which PyMySQL does not.
-        let (password, database) =
-            (c_text(settings.password.unwrap_or_default())?, optional(settings.database)?);
-        let [host, user, database, socket] = [&host, &user, &database, &socket]
-            .map(|value| value.as_deref().map_or(null(), |value| value.as_ptr()));
-        let port = settings.port.into();
-        // SAFETY: each text is null or ends in NUL, and outlives the call. An open connection has a socket.
+        // SAFETY: the handle is new, and once it is connected it has a socket.
         this.socket = unsafe {
-            if (api.mysql_real_connect)(
-                raw,
-                host,
-                user,
-                password.as_ptr(),
-                database,
-                port,
-                socket,
-                CLIENT_MULTI_RESULTS,
-            )
-            .is_null()
-            {
-                return Err(Error::connect(&text((api.mysql_error)(raw))));
-            }
+            log_in(api, raw, settings)?;
             duplicate_socket((api.mysql_get_socket)(raw)).map(Arc::new)
         };
         let probes = TcpKeepalive::new()
@@ -110,44 +46,6 @@ impl Connection {
         let _ = this.socket.as_deref().map(|socket| SockRef::from(socket).set_tcp_keepalive(&probes));
         this.on_stop(|| {})?;
         Ok(this)
-    }
-
-    fn configure(&mut self, settings: &Settings) -> Result<()> {
-        // SAFETY: each option below is given a pointer to the type that it takes, and copies its value.
-        let set =
-            |option, value: *const c_void| match unsafe { (self.api.mysql_options)(self.raw, option, value) }
-            {
-                0 => Ok(()),
-                _ => Err(Error::new(
-                    Kind::Driver,
-                    format!("libmariadb lacks its option {option}. Install a newer one."),
-                )),
-            };
-        let numbers: [(_, c_uint); 3] = [
-            (option::CONNECT_TIMEOUT, settings.timeout_seconds),
-            // Left to itself, it takes localhost for the socket.
-            (option::PROTOCOL, if settings.socket.is_some() { UNIX_SOCKET } else { TCP }),
-            // Or the server could ask for any of our files.
-            (option::LOCAL_INFILE, 0),
-        ];
-        numbers.iter().try_for_each(|(option, value)| set(*option, std::ptr::from_ref(value).cast()))?;
-        let flags = [(option::USE_TLS, settings.uses_tls), (option::VERIFY_SERVER, settings.verifies_server)];
-        flags.iter().try_for_each(|(option, value)| set(*option, std::ptr::from_ref(value).cast()))?;
-        for (option, value) in [
-            (option::CHARSET, Some("utf8mb4")),
-            (option::AUTHORITY, settings.authority),
-            (option::AUTHORITIES, settings.authorities),
-            (option::CERTIFICATE, settings.certificate),
-            (option::KEY, settings.key),
-            (option::KEY_PASSWORD, settings.key_password),
-            (option::CIPHER, settings.cipher),
-        ] {
-            value
-                .map(c_text)
-                .transpose()?
-                .map_or(Ok(()), |value: CString| set(option, value.as_ptr().cast()))?;
-        }
-        Ok(())
     }
 
     /// When the read is stopped, the socket is shut, which frees the reading thread, and `then` runs.
@@ -173,7 +71,11 @@ impl Connection {
 }
 
 fn shut(socket: Option<&TcpStream>) {
-    let _ = socket.map(|socket| socket.shutdown(Shutdown::Both));
+    if let Some(socket) = socket {
+        // Closing it then resets the connection. A server that waits for room to write notices nothing less.
+        let _ = SockRef::from(socket).set_linger(Some(Duration::ZERO));
+        let _ = socket.shutdown(Shutdown::Both);
+    }
 }
 
 /// # Safety

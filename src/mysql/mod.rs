@@ -2,9 +2,12 @@
 
 mod api;
 mod connection;
+mod greeting;
+mod login;
 mod moment;
 mod statement;
 
 pub use api::{Type, is_installed};
-pub use connection::{Connection, Settings};
+pub use connection::Connection;
+pub use login::{Settings, Tls};
 pub use statement::{Field, Value};

@@ -98,11 +98,12 @@ impl Control {
                 state.queue.clear();
             }
             self.stopped.store(true, Ordering::Relaxed);
-            std::mem::take(&mut state.interrupts)
+            // Held from here, so that each runs even if its connection is closed at once.
+            state.interrupts.drain(..).filter_map(|interrupt| interrupt.upgrade()).collect::<Vec<_>>()
         });
-        for interrupt in interrupts.into_iter().filter(|interrupt| interrupt.strong_count() > 0) {
+        for interrupt in interrupts {
             // Without a thread for it, the call ends in its own time.
-            let _ = self.spawn(move || keep_interrupting(&interrupt));
+            let _ = self.spawn(move || keep_interrupting(interrupt));
         }
     }
 
@@ -127,8 +128,11 @@ impl Control {
 }
 
 /// An interrupt can arrive just before the call that it is meant for, so it is repeated.
-fn keep_interrupting(interrupt: &Weak<dyn Fn() + Send + Sync>) {
-    for tick in 0..2500 {
+fn keep_interrupting(first: Interrupt) {
+    first();
+    let interrupt = Arc::downgrade(&first);
+    drop(first);
+    for tick in 1..2500 {
         let Some(interrupt) = interrupt.upgrade() else { return };
         if tick % 125 == 0 {
             interrupt();

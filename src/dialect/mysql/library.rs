@@ -10,12 +10,12 @@ use super::{Path, Planned, changed_columns};
 use crate::batch::Batcher;
 use crate::decode::Cell;
 use crate::error::Result;
-use crate::mysql::{Connection, Field, Settings, Type, Value};
+use crate::mysql::{Connection, Field, Settings, Tls, Type, Value};
 use crate::odbc::{Described, Keywords};
 use crate::request::{Request, check_column_count};
 use crate::stream::Control;
 
-/// MariaDB's ODBC driver is built on this library, so its keywords are the library's settings.
+/// The settings come under the names that the ODBC drivers have for them.
 pub fn connect(keywords: &Keywords, request: &Request, control: &Arc<Control>) -> Result<Connection> {
     let get = |key| keywords.get(key);
     let settings = Settings {
@@ -26,8 +26,7 @@ pub fn connect(keywords: &Keywords, request: &Request, control: &Arc<Control>) -
         password: get("PWD"),
         database: get("DATABASE"),
         timeout_seconds: request.connect_seconds(),
-        uses_tls: get("FORCETLS").is_some(),
-        verifies_server: get("SSLVERIFY") == Some("1"),
+        tls: Tls::named(get("SSLMODE").unwrap_or_default())?,
         authority: get("SSLCA"),
         authorities: get("SSLCAPATH"),
         certificate: get("SSLCERT"),

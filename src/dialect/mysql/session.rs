@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::settings::Tls;
 use super::{Connect, Path};
 use crate::error::{Error, Kind, Result};
+use crate::mysql::Tls;
 use crate::request::{Request, Source, Url};
 use crate::session::Session;
 use crate::stream::Control;

@@ -1,6 +1,7 @@
 //! A `mysql://` or `mariadb://` URI as a connection string for either driver, or for libmariadb.
 
 use crate::error::{Error, Result};
+use crate::mysql::Tls;
 use crate::odbc::{Driver, Family, Keywords};
 use crate::request::{Request, Url};
 
@@ -26,16 +27,6 @@ const PARAMETERS: &[&str] = &[
     "use_pure", "buffered",
 ];
 
-/// From the weakest to the strongest, under MySQL's names.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Tls {
-    Disabled,
-    Preferred,
-    Required,
-    VerifyCa,
-    VerifyIdentity,
-}
-
 const TLS_MODES: [(Tls, &str); 5] = [
     (Tls::Disabled, "DISABLED"),
     (Tls::Preferred, "PREFERRED"),
@@ -45,19 +36,21 @@ const TLS_MODES: [(Tls, &str); 5] = [
 ];
 
 impl Tls {
+    pub fn named(name: &str) -> Result<Self> {
+        let found = TLS_MODES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
+        found.map(|(tls, _)| *tls).ok_or_else(|| {
+            let names = TLS_MODES.map(|(_, name)| name).join(", ");
+            Error::configuration(format!("The URI's ssl_mode must be one of {names}."))
+        })
+    }
+
     /// The Python drivers differ on what a CA alone asks for. This takes the strictest reading.
     pub fn of(url: &Url) -> Result<Self> {
         let given = |names: &[&str]| names.iter().any(|name| url.parameter(name).is_some());
         let identity = url.flag("ssl_verify_identity")?.or(url.flag("ssl_check_hostname")?);
         let has_authority = given(&["ssl_ca", "ssl_capath"]);
         Ok(match (url.parameter("ssl_mode"), url.flag("ssl_verify_cert")?) {
-            (Some(mode), _) => match TLS_MODES.iter().find(|(_, name)| name.eq_ignore_ascii_case(mode)) {
-                Some((tls, _)) => *tls,
-                None => {
-                    let names = TLS_MODES.map(|(_, name)| name).join(", ");
-                    return Err(Error::configuration(format!("The URI's ssl_mode must be one of {names}.")));
-                }
-            },
+            (Some(mode), _) => Self::named(mode)?,
             _ if url.flag("ssl_disabled")? == Some(true) => Self::Disabled,
             _ if identity == Some(true) => Self::VerifyIdentity,
             (_, Some(true)) => Self::VerifyCa,
@@ -104,19 +97,18 @@ pub fn keywords(url: &Url, driver: Option<&str>, request: &Request) -> Result<Ke
     ])?;
     // Lets the thread end after the caller has given up on a server that no longer answers.
     let read_timeout = request.query_timeout.map(|limit| (limit.as_secs() + 5).to_string());
-    if is_mysqls {
-        if file("ssl_key_password").is_some() {
-            return Err(Error::configuration(
-                "MySQL's driver takes no ssl_key_password. Use MariaDB's driver.",
-            ));
-        }
-        keywords.add_all([
-            ("SSLMODE", Some(TLS_MODES[tls as usize].1)),
-            ("READTIMEOUT", read_timeout.as_deref()),
-        ])?;
+    if is_mysqls && file("ssl_key_password").is_some() {
+        return Err(Error::configuration(
+            "MySQL's driver takes no ssl_key_password. Use libmariadb or MariaDB's driver.",
+        ));
+    }
+    keywords.add_all([("TLSKEYPWD", file("ssl_key_password"))])?;
+    if is_mysqls || driver.is_none() {
+        let read_timeout = read_timeout.as_deref().filter(|_| is_mysqls);
+        keywords.add_all([("SSLMODE", Some(TLS_MODES[tls as usize].1)), ("READTIMEOUT", read_timeout)])?;
         return Ok(keywords);
     }
-    if driver.is_some() && url.password.as_deref().is_some_and(|password| password.trim_ascii() != password) {
+    if url.password.as_deref().is_some_and(|password| password.trim_ascii() != password) {
         return Err(Error::configuration(
             "MariaDB's ODBC driver drops white space at either end of a password. Change the password, or \
              name no driver, so that libmariadb is used.",
@@ -125,23 +117,11 @@ pub fn keywords(url: &Url, driver: Option<&str>, request: &Request) -> Result<Ke
     keywords.add_all([
         // Despite its name this only prefers TLS, so the session checks where it is required.
         ("FORCETLS", (tls > Tls::Disabled).then_some("1")),
-        // It checks the certificate against SSLCA anyway. This adds the host name and the system's CAs.
-        (
-            "SSLVERIFY",
-            Some(if tls == Tls::VerifyIdentity || tls == Tls::VerifyCa && authority("ssl_ca").is_none() {
-                "1"
-            } else {
-                "0"
-            }),
-        ),
-        ("TLSKEYPWD", file("ssl_key_password")),
+        // This checks the host name too. Without it, newer versions do not check the authority either.
+        ("SSLVERIFY", Some(if tls >= Tls::VerifyCa { "1" } else { "0" })),
+        ("TCPIP", url.parameter("unix_socket").is_none().then_some("1")),
+        ("CONN_TIMEOUT", Some(&request.connect_seconds().to_string())),
+        ("READ_TIMEOUT", read_timeout.as_deref()),
     ])?;
-    if driver.is_some() {
-        keywords.add_all([
-            ("TCPIP", url.parameter("unix_socket").is_none().then_some("1")),
-            ("CONN_TIMEOUT", Some(&request.connect_seconds().to_string())),
-            ("READ_TIMEOUT", read_timeout.as_deref()),
-        ])?;
-    }
     Ok(keywords)
 }
