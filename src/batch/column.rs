@@ -17,8 +17,10 @@ use crate::decode::{Cell, Decoded, Misfit, float, temporal, text};
 
 pub struct Column {
     values: Values,
-    /// A bit for each row up to the last NULL, so that a value costs nothing here.
-    valid: Vec<u8>,
+    /// Rows that were passed over are NULL, and are added only when a later row or the end comes.
+    rows: usize,
+    /// A bit for each row, up to the last NULL.
+    valid: Vec<u64>,
 }
 
 #[repr(u8)]
@@ -72,7 +74,7 @@ impl Column {
             DataType::Timestamp(unit, _) => Values::Timestamp(Vec::new(), unit),
             _ => return None,
         };
-        Some(Self { values, valid: Vec::new() })
+        Some(Self { values, rows: 0, valid: Vec::new() })
     }
 
     /// Makes room for more rows, with `bytes` of text or binary values among them.
@@ -80,20 +82,27 @@ impl Column {
         with_values!(&mut self.values, values => values.reserve_exact(rows), values.reserve(rows, bytes));
     }
 
-    /// `row` is the number of values so far.
+    /// Sets a value that is not NULL, in a later row than the last. Returns the bytes that it takes
+    /// beyond the column's width.
     #[inline(always)]
-    pub fn append_null(&mut self, row: usize) {
-        with_values!(&mut self.values, values => values.push(Default::default()), values.push_empty());
-        if self.valid.len() <= row / 8 {
-            self.valid.resize(row / 8 + 64, u8::MAX);
+    pub fn set(&mut self, row: usize, cell: &Cell) -> Decoded<usize> {
+        if self.rows < row {
+            self.add_nulls(row);
         }
-        self.valid[row / 8] &= !(1 << (row % 8));
+        self.rows = row + 1;
+        self.values.append(cell)
     }
 
-    /// Appends a value that is not NULL. Returns the bytes that it takes beyond the column's width.
-    #[inline(always)]
-    pub fn append(&mut self, cell: &Cell) -> Decoded<usize> {
-        self.values.append(cell)
+    #[inline(never)]
+    fn add_nulls(&mut self, end: usize) {
+        with_values!(&mut self.values, values => values.resize(end, Default::default()), values.pad(end));
+        self.valid.resize(end.div_ceil(64), u64::MAX);
+        while self.rows < end {
+            let (word, bit) = (self.rows / 64, self.rows % 64);
+            let count = (end - self.rows).min(64 - bit);
+            self.valid[word] &= !(u64::MAX >> (64 - count) << bit).to_le();
+            self.rows += count;
+        }
     }
 
     /// The bytes of all text or binary values so far.
@@ -101,10 +110,14 @@ impl Column {
         with_values!(&self.values, _values => 0, _values.bytes())
     }
 
-    /// Empties the column, which has `rows` values and was made for `data_type`.
+    /// Empties the column, which stands for `rows` rows and was made for `data_type`.
     pub fn finish(&mut self, rows: usize, data_type: &DataType) -> Decoded<ArrayRef> {
+        if self.rows < rows {
+            self.add_nulls(rows);
+        }
+        self.rows = 0;
         let nulls = (!self.valid.is_empty()).then(|| {
-            self.valid.resize(rows.div_ceil(8), u8::MAX);
+            self.valid.resize(rows.div_ceil(64), u64::MAX);
             NullBuffer::new(BooleanBuffer::new(take(&mut self.valid).into(), 0, rows))
         });
         let array = match &mut self.values {

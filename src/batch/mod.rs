@@ -67,14 +67,11 @@ impl Batcher {
         })
     }
 
-    /// Decodes and appends one value of the current row. `None` is NULL.
+    /// Decodes one value of the current row. `None` is NULL, as is a value that is never pushed.
     #[inline(always)]
     pub fn push_bytes(&mut self, index: usize, bytes: Option<&[u8]>, decoder: Decoder) -> Result<()> {
+        let Some(bytes) = bytes else { return Ok(()) };
         let column = &mut self.columns[index];
-        let Some(bytes) = bytes else {
-            column.append_null(self.rows);
-            return Ok(());
-        };
         let appended =
             append(column, self.rows, &decoder(bytes, &mut self.room), || self.saw_zero_date[index] = true);
         self.account(index, appended)
@@ -179,10 +176,9 @@ fn append(
     match cell {
         Ok(Cell::Null) => {}
         Ok(Cell::ZeroDate) => on_zero_date(),
-        Ok(cell) => return column.append(cell),
+        Ok(cell) => return column.set(row, cell),
         Err(misfit) => return Err(*misfit),
     }
-    column.append_null(row);
     Ok(0)
 }
 

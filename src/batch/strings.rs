@@ -35,13 +35,13 @@ impl Strings {
             return Err(Misfit::TooLong);
         }
         self.data.extend_from_slice(value);
-        self.push_empty();
+        self.offsets.push(self.data.len() as i32);
         Ok(value.len())
     }
 
-    #[inline(always)]
-    pub fn push_empty(&mut self) {
-        self.offsets.push(self.data.len() as i32);
+    /// Adds empty values until there are `count` in all.
+    pub fn pad(&mut self, count: usize) {
+        self.offsets.resize(count + 1, self.data.len() as i32);
     }
 
     pub fn into_binary(self, nulls: Option<NullBuffer>) -> BinaryArray {

@@ -67,3 +67,22 @@ fn a_character_split_over_two_values_is_refused() {
     }
     assert!(batcher.take().unwrap_err().to_string().contains("amount:binary"));
 }
+
+proptest::proptest! {
+    #![proptest_config(crate::decode::seeded())]
+    #[test]
+    fn runs_of_nulls_land_in_their_rows(runs in proptest::collection::vec((proptest::bool::ANY, 1..140usize), 0..7)) {
+        let expected: Vec<Option<&str>> =
+            runs.iter().flat_map(|(is_null, length)| vec![(!is_null).then_some("7"); *length]).collect();
+        let (mut texts, mut numbers) = (batcher(DataType::Utf8), batcher(DataType::Int64));
+        for batcher in [&mut texts, &mut numbers] {
+            for value in &expected {
+                batcher.push_bytes(0, value.map(str::as_bytes), crate::decode::utf8).unwrap();
+                batcher.end_row().unwrap();
+            }
+        }
+        let sevens = arrow_array::Int64Array::from_iter(expected.iter().map(|value| value.map(|_| 7)));
+        assert_eq!(numbers.take().unwrap().column(0).as_ref(), &sevens);
+        assert_eq!(texts.take().unwrap().column(0).as_ref(), &arrow_array::StringArray::from(expected));
+    }
+}

@@ -2,7 +2,6 @@
 
 use super::binary::Format;
 use crate::batch::Batcher;
-use crate::decode::Cell;
 use crate::error::{Error, Result};
 
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0";
@@ -35,7 +34,7 @@ impl<'a> Parser<'a> {
         }
         for (index, format) in self.formats.iter().enumerate() {
             match i32::from_be_bytes(take(&mut data).ok_or_else(malformed)?) {
-                -1 => batcher.push(index, Ok(Cell::Null))?,
+                -1 => {}
                 length => {
                     format.push(batcher, index, data.split_off(..length as usize).ok_or_else(malformed)?)?
                 }

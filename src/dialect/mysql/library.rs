@@ -73,7 +73,7 @@ impl Path for Connection {
             for (index, ((wanted, transfer), field)) in planned.columns.iter().zip(&fields).enumerate() {
                 let mut push_bytes = |bytes: &[u8]| batcher.push_bytes(index, Some(bytes), transfer.decoder);
                 match (statement.value(index)?, transfer.binding.c_type) {
-                    (Value::Null, _) => batcher.push(index, Ok(Cell::Null))?,
+                    (Value::Null, _) => {}
                     (Value::Integer(value), _) => batcher.push(index, Ok(Cell::Int(value)))?,
                     (Value::Double(bytes), Double) | (Value::Bytes(bytes), Char | Binary) => {
                         push_bytes(bytes)?
