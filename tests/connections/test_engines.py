@@ -152,14 +152,45 @@ def test_mariadb_database_with_a_non_ascii_name(mariadb):
     assert rows(engine(mariadb.uri().replace("/shop", f"/{database}")), "t") == [{"id": 1}]
 
 
-def test_listener_whose_setting_hides_all_rows_stops_the_load(mariadb):
-    table = table_of(mariadb, "int", [7])
+def view_of_the_rows_at(mariadb, setting):
+    table = table_of(mariadb, "int", [4, 7])
     mariadb.execute(
-        f"create function {table}_f() returns int return @tenant",
+        f"create function {table}_f() returns int return {setting}",
         f"create view {table}_view as select * from {table} where v = {table}_f()",
         f"grant show view on {table}_view to {USER}",
         f"grant execute on function {table}_f to {USER}",
     )
+    return f"{table}_view"
+
+
+def test_user_variable_of_a_listener_chooses_the_rows(mariadb):
+    view = view_of_the_rows_at(mariadb, "coalesce(@tenant, 4)")
+    assert [row["v"] for row in rows(engine(mariadb.uri(), "set @tenant = 7"), view)] == [7]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "null",
+        "-5",
+        "18446744073709551615",
+        "1.50",
+        "0.1e0",
+        "''",
+        "'é''%'",
+        "x'00ff'",
+        "_latin1 x'e9' collate latin1_bin",
+    ],
+)
+def test_user_variable_keeps_its_value_and_collation(mariadb, value):
+    made = engine(mariadb.uri(), f"set @`a``%b` = {value}")
+    described = "concat_ws('|', hex(concat(@`a``%b`)), hex(@`a``%b`), collation(@`a``%b`))"
+    [(expected,)] = mariadb.execute(f"set @`a``%b` = {value}", f"select {described}")
+    assert by_dlt(mariadb, made, described) == expected
+
+
+def test_listener_whose_setting_hides_all_rows_stops_the_load(mariadb):
+    view, statement = view_of_the_rows_at(mariadb, "@@max_error_count"), "set max_error_count = 7"
     with pytest.raises(ResourceExtractionError, match="'with rows' and this backend's has 'empty'"):
-        rows(engine(mariadb.uri(), "set @tenant = 7"), f"{table}_view")
-    assert len(rows(mariadb.uri(query="init_command=set @tenant = 7"), f"{table}_view")) == 1
+        rows(engine(mariadb.uri(), statement), view)
+    assert len(rows(mariadb.uri(query=f"init_command={statement}"), view)) == 1

@@ -1,4 +1,4 @@
-"""How an engine signs in to SQL Server. An access token is never in its URL."""
+"""A SQL Server session: how the engine signs in. An access token is never in its URL."""
 
 import inspect
 from dataclasses import replace
@@ -6,8 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..address import Address
-from ..errors import ConfigurationError
+from ...address import Address
+from ...errors import ConfigurationError
+from .carried import Session, facts
 
 _ACCESS_TOKEN_ATTRIBUTE = 1256
 # pyodbc adds all its other arguments to the connection string.
@@ -15,7 +16,13 @@ _PYODBC_ARGUMENTS = ("autocommit", "ansi", "timeout", "readonly", "encoding", "u
 _PYODBC_KEYWORDS = {"user": "uid", "password": "pwd", "host": "server"}
 
 
-def mssql_login(engine: sa.Engine, address: Address) -> tuple[Address | str, str | None]:
+def examine(connection: sa.Connection, address: Address) -> Session:
+    source, access_token = _login(connection.engine, address)
+    expressions = {"user": "SUSER_SNAME()", "database": "DB_NAME()", "schema": "SCHEMA_NAME()"}
+    return Session(source, (), facts(connection, expressions), access_token)
+
+
+def _login(engine: sa.Engine, address: Address) -> tuple[Address | str, str | None]:
     """Where to connect, and the access token."""
     creator = engine.pool._creator
     held = inspect.getclosurevars(creator).nonlocals if inspect.isfunction(creator) else {}

@@ -1,0 +1,92 @@
+"""A MySQL or MariaDB session: the login, the time zone, the SQL mode and the user variables."""
+
+import ssl
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...address import Address
+from ..literals import text
+from .carried import Session, facts
+from .engines import driver_arguments
+
+_MARIADB_VARIABLES = "SELECT variable_name FROM information_schema.user_variables"
+_MYSQL_VARIABLES = (
+    "SELECT variable_name FROM performance_schema.user_variables_by_thread "
+    "WHERE thread_id = PS_CURRENT_THREAD_ID()"
+)
+
+
+def examine(connection: sa.Connection, address: Address) -> Session:
+    expressions = {"user": "CURRENT_USER()", "database": "DATABASE()"}
+    if (connection.dialect.server_version_info or ()) >= (8,):
+        expressions["role"] = "CURRENT_ROLE()"
+    zone, mode = connection.exec_driver_sql("SELECT @@time_zone, @@sql_mode").one()
+    setup = f"SET time_zone = {text(zone, 'mysql')}, sql_mode = {text(mode, 'mysql')}"
+    return Session(
+        _login(connection, address), [setup, *_user_variables(connection)], facts(connection, expressions)
+    )
+
+
+def _user_variables(connection: sa.Connection) -> list[str]:
+    """Statements that set them. A function in a view can choose rows by one."""
+    is_mariadb = getattr(connection.dialect, "is_mariadb", False)
+    try:
+        names = (
+            connection.exec_driver_sql(_MARIADB_VARIABLES if is_mariadb else _MYSQL_VARIABLES).scalars().all()
+        )
+    except sa.exc.DBAPIError:  # MySQL lists them only for a login that may read performance_schema
+        return []
+    return [_assignment(connection, "@`" + name.replace("`", "``") + "`") for name in names]
+
+
+def _assignment(connection: sa.Connection, variable: str) -> str:
+    value, digits, charset, collation = connection.exec_driver_sql(
+        f"SELECT {variable}, HEX({variable}), CHARSET({variable}), COLLATION({variable})",
+        execution_options={"no_parameters": True},
+    ).one()
+    if isinstance(value, (str, bytes)):
+        return f"SET {variable} = _{charset} X'{digits}' COLLATE `{collation}`"
+    number = "NULL" if value is None else format(value, {float: ".17e", int: "d"}.get(type(value), "f"))
+    return f"SET {variable} = {number}"
+
+
+def _login(connection: sa.Connection, address: Address) -> Address:
+    live: Any = connection.connection.driver_connection
+    arguments = dict(driver_arguments(connection.engine) or {})
+    if isinstance(arguments.get("ssl"), Mapping):
+        names = {"password": "ssl_key_password", "verify_mode": "ssl_verify_cert"}
+        arguments.update({names.get(key, f"ssl_{key}"): value for key, value in arguments["ssl"].items()})
+    query = dict(address.query)
+    query.update(
+        {key: str(value) for key, value in arguments.items() if key.startswith("ssl_") and value is not None}
+    )
+    if hasattr(live, "unix_socket") and hasattr(live, "db"):  # PyMySQL, which has read any option file
+        query = {key: value for key, value in query.items() if not key.startswith("read_default_")}
+        arguments = {
+            name: getattr(live, name)
+            for name in ("host", "port", "user", "password", "db", "unix_socket", "init_command")
+        }
+        context = getattr(live, "ctx", None)
+        if context is not None and context.verify_mode != ssl.CERT_NONE:
+            query["ssl_mode"] = "VERIFY_IDENTITY" if context.check_hostname else "VERIFY_CA"
+    given: dict[str, Any] = {
+        key: value.decode("latin1" if key == "password" else live.encoding)
+        if isinstance(value, bytes)
+        else value
+        for key, value in arguments.items()
+    }
+    query.update({name: given[name] for name in ("unix_socket", "init_command") if given.get(name)})
+    if any(cipher for _, cipher in connection.exec_driver_sql("SHOW SESSION STATUS LIKE 'Ssl_cipher'")):
+        query["ssl"] = "true"
+    return replace(
+        address,
+        host=given.get("host", address.host),
+        port=given.get("port", address.port),
+        username=given.get("user", address.username),
+        password=given.get("password", given.get("passwd", address.password)),
+        database=given.get("database", given.get("db", address.database)),
+        query=list(query.items()),
+    )
