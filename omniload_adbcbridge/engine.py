@@ -74,7 +74,8 @@ class Read:
     def __next__(self) -> pa.RecordBatch:
         if not (pieces := self.next_pieces()):
             raise StopIteration
-        return pa.Table.from_batches(pieces).combine_chunks().to_batches()[0] if pieces[1:] else pieces[0]
+        [batch] = pa.Table.from_batches(pieces).combine_chunks().to_batches() if pieces[1:] else pieces
+        return batch
 
     def next_pieces(self) -> list[pa.RecordBatch]:
         """The next batch as the workers left it, which spares a copy. Empty after the last."""

@@ -245,6 +245,14 @@ pub fn without_comments(sql: &str, dialect: &dyn Dialect) -> String {
 }
 
 /// A name or a text between `mark`s, such as `"`, `'` or `[`.
+/// Whether one of `words` stands outside of all quotes and comments.
+pub fn has_word(sql: &str, words: &[&str], dialect: &dyn Dialect) -> bool {
+    Tokenizer::new(dialect, sql).tokenize().unwrap_or_default().iter().any(|token| {
+        matches!(token, Token::Word(word) if word.quote_style.is_none()
+            && words.iter().any(|wanted| wanted.eq_ignore_ascii_case(&word.value)))
+    })
+}
+
 pub fn quote(text: &str, mark: char) -> String {
     let closing = if mark == '[' { ']' } else { mark };
     format!("{mark}{}{closing}", text.replace(closing, &format!("{closing}{closing}")))

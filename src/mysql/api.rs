@@ -106,11 +106,12 @@ functions! {
     mysql_sqlstate(*mut Handle) -> *const c_char;
     mysql_close(*mut Handle);
     mysql_real_query(*mut Handle, *const c_char, c_ulong) -> c_int;
-    mysql_store_result(*mut Handle) -> *mut Rows;
+    mysql_use_result(*mut Handle) -> *mut Rows;
     mysql_next_result(*mut Handle) -> c_int;
     mysql_num_fields(*mut Rows) -> c_uint;
     mysql_fetch_fields(*mut Rows) -> *const Field;
     mysql_fetch_row(*mut Rows) -> *const *const c_char;
+    mysql_fetch_lengths(*mut Rows) -> *const c_ulong;
     mysql_free_result(*mut Rows);
     mysql_stmt_init(*mut Handle) -> *mut Statement;
     mysql_stmt_prepare(*mut Statement, *const c_char, c_ulong) -> c_int;

@@ -1,9 +1,10 @@
-//! A connection through libmariadb, and small queries on it.
+//! A connection through libmariadb, and queries on it whose rows come as text.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_uint, c_ulong};
 use std::net::{Shutdown, TcpStream};
 use std::ptr::null_mut;
+use std::slice::from_raw_parts;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,29 +89,63 @@ pub(super) unsafe fn error(code: c_uint, state: *const c_char, message: *const c
     unsafe { Error::server(&if is_lost { "08S01".into() } else { text(state) }, &text(message)) }
 }
 
-impl Session for Connection {
-    fn query(&mut self, sql: &str) -> Result<Vec<TextRow>> {
+impl Connection {
+    /// Runs `sql` with the text protocol, and calls `each` for every row as it comes.
+    pub fn each_text_row(
+        &mut self,
+        sql: &str,
+        mut each: impl FnMut(&[Option<&[u8]>]) -> Result<()>,
+    ) -> Result<()> {
         let Self { api, raw, .. } = *self;
-        let mut rows = Vec::new();
-        // SAFETY: the handle is open. A row has a text or null for each field, until its result is freed.
+        // SAFETY: the handle is open. A row has a length and as many bytes, or null, for each field,
+        // until the next is fetched.
         unsafe {
             let mut status = (api.mysql_real_query)(raw, sql.as_ptr().cast(), sql.len() as c_ulong);
             while status == 0 {
-                let result = (api.mysql_store_result)(raw);
+                let result = (api.mysql_use_result)(raw);
                 if !result.is_null() {
-                    let count = (api.mysql_num_fields)(result) as usize;
-                    while let Some(row) = Some((api.mysql_fetch_row)(result)).filter(|row| !row.is_null()) {
-                        let values = std::slice::from_raw_parts(row, count).iter();
-                        rows.push(values.map(|value| (!value.is_null()).then(|| text(*value))).collect());
+                    let (count, mut values) = ((api.mysql_num_fields)(result) as usize, Vec::new());
+                    let mut outcome = Ok(());
+                    while outcome.is_ok()
+                        && let Some(row) = Some((api.mysql_fetch_row)(result)).filter(|row| !row.is_null())
+                    {
+                        let lengths = from_raw_parts((api.mysql_fetch_lengths)(result), count);
+                        values.clear();
+                        values.extend(from_raw_parts(row, count).iter().zip(lengths).map(
+                            |(value, length)| {
+                                (!value.is_null())
+                                    .then(|| from_raw_parts(value.cast::<u8>(), *length as usize))
+                            },
+                        ));
+                        outcome = each(&values).inspect_err(|_| self.abandon());
                     }
+                    let outcome = outcome.and(self.check());
                     (api.mysql_free_result)(result);
-                } else if (api.mysql_errno)(raw) != 0 {
-                    break;
+                    outcome?;
                 }
+                self.check()?;
                 status = (api.mysql_next_result)(raw);
             }
-            if (api.mysql_errno)(raw) == 0 { Ok(rows) } else { Err(self.last_error()) }
         }
+        self.check()
+    }
+
+    fn check(&self) -> Result<()> {
+        // SAFETY: the handle is alive.
+        if unsafe { (self.api.mysql_errno)(self.raw) } == 0 { Ok(()) } else { Err(self.last_error()) }
+    }
+}
+
+impl Session for Connection {
+    fn query(&mut self, sql: &str) -> Result<Vec<TextRow>> {
+        let mut rows = Vec::new();
+        self.each_text_row(sql, |row| {
+            rows.push(
+                row.iter().map(|value| value.map(|value| String::from_utf8_lossy(value).into())).collect(),
+            );
+            Ok(())
+        })?;
+        Ok(rows)
     }
 }
 

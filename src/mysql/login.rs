@@ -129,7 +129,13 @@ pub unsafe fn log_in(api: &'static Api, raw: *mut Handle, settings: &Settings) -
         set(option::IO_WAIT, null());
         match offers_tls {
             Some(true) => set_tls(true, false),
-            Some(false) if tls == Tls::Preferred => set_tls(false, false),
+            Some(false) if tls == Tls::Preferred => {
+                // Any of these would turn TLS on again.
+                [option::CERTIFICATE, option::KEY, option::CIPHER]
+                    .into_iter()
+                    .for_each(|option| set(option, null()));
+                set_tls(false, false);
+            }
             _ => {}
         }
     };

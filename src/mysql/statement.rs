@@ -65,8 +65,7 @@ impl Buffer {
 pub enum Value<'a> {
     Null,
     Integer(i64),
-    /// In the machine's byte order.
-    Double(&'a [u8]),
+    Double(f64),
     Moment(&'a Moment),
     Bytes(&'a [u8]),
 }
@@ -83,6 +82,7 @@ struct Slot {
 #[repr(C)]
 union Data {
     integer: i64,
+    double: f64,
     moment: Moment,
     /// The odd size keeps the starts of the slots from sharing the same few cache lines.
     bytes: [u8; SLOT_BYTES + 40],
@@ -203,7 +203,7 @@ impl Statement<'_> {
         Ok(unsafe {
             match buffer {
                 Buffer::Integer => Value::Integer(data.integer),
-                Buffer::Double => Value::Double(&data.bytes[..8]),
+                Buffer::Double => Value::Double(data.double),
                 Buffer::Moment => Value::Moment(&data.moment),
                 Buffer::Bytes => Value::Bytes(&data.bytes[..length]),
             }

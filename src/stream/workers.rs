@@ -147,15 +147,16 @@ fn send_tails(tails: &[RecordBatch], layout: &Layout, control: &Control) -> Resu
     for tail in tails {
         let mut start = 0;
         while start < tail.num_rows() {
-            let share = |rows: usize| tail.get_array_memory_size() / tail.num_rows() * rows;
-            let length = (layout.max_rows - rows).min(tail.num_rows() - start);
-            if rows > 0 && (length == 0 || bytes + share(length) > layout.max_bytes) {
+            let piece = tail.slice(start, (layout.max_rows - rows).min(tail.num_rows() - start));
+            let sizes = piece.columns().iter().map(|column| column.to_data().get_slice_memory_size());
+            let size: usize = sizes.flatten().sum();
+            if rows > 0 && (rows == layout.max_rows || bytes + size > layout.max_bytes) {
                 control.send(std::mem::take(&mut pieces))?;
                 (rows, bytes) = (0, 0);
                 continue;
             }
-            pieces.push(tail.slice(start, length));
-            (start, rows, bytes) = (start + length, rows + length, bytes + share(length));
+            (start, rows, bytes) = (start + piece.num_rows(), rows + piece.num_rows(), bytes + size);
+            pieces.push(piece);
         }
     }
     if rows > 0 { control.send(pieces) } else { Ok(()) }

@@ -84,6 +84,7 @@ def test_setting_that_decides_the_rows(postgres_by_uri, reader):
     ("statement", "expression", "expected"),
     [
         ("set time_zone = '-03:00'", "@@time_zone", "-03:00"),
+        ("set names utf8mb4 collate utf8mb4_bin", "'a' = 'A'", 0),
         ("set sql_mode = 'PIPES_AS_CONCAT'", "'a' || 'b'", "ab"),
     ],
 )

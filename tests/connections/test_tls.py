@@ -89,7 +89,8 @@ def first_bytes_sent_to_a_mysql_8_without_tls(query):
 
 def test_mysql_without_tls_never_sees_the_password_of_libmariadb():
     asks_for_the_public_key = b"\1\0\0\3\2"
-    assert first_bytes_sent_to_a_mysql_8_without_tls("") == asks_for_the_public_key
+    for query in ("", "ssl_mode=PREFERRED&ssl_cipher=AES256-SHA"):
+        assert first_bytes_sent_to_a_mysql_8_without_tls(query) == asks_for_the_public_key
     assert first_bytes_sent_to_a_mysql_8_without_tls("ssl=true") == b""
 
 

@@ -78,3 +78,11 @@ def test_the_server_is_sent_no_file(mariadb, tmp_path):
     with pytest.raises(QueryError, match="(?i)local"):
         read(f"mysql://root@/shop?unix_socket={mariadb.server.socket}&init_command={command}", "select 1")
     assert not mariadb.execute(f"select * from {table}")
+
+
+@pytest.mark.parametrize("value", ["n", "n + 0e0"], ids=["text protocol", "binary protocol"])
+def test_an_error_among_the_rows_fails_the_read(mariadb, value):
+    table = mariadb.table("n integer primary key")
+    mariadb.execute(f"insert into {table} values {', '.join(f'({n})' for n in range(1000))}")
+    with pytest.raises(QueryError, match="out of range"):
+        mariadb.read(f"select {value}, repeat('x', 1000), n + {2**63 - 999} from {table}")

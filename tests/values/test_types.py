@@ -119,6 +119,8 @@ def test_a_vector_of_mysql_is_its_bytes(mariadb_by_uri):
     for values in ("*", "v, later + 0 as later"):
         found = mariadb_by_uri.read(f"select {values} from {table}")
         assert found.to_pylist() == [{"v": struct.pack("<2f", 1, 2), "later": 7}]
+    both = f"select v from {table} union all select v from {table}"
+    assert mariadb_by_uri.read(both, types={"v": "binary"})["v"].to_pylist() == [struct.pack("<2f", 1, 2)] * 2
 
 
 def test_a_set_of_mysql_is_an_array_in_dlt(mariadb_by_uri):

@@ -1,4 +1,4 @@
-"""A MySQL or MariaDB session: the login, the time zone, the SQL mode and the user variables."""
+"""A MySQL or MariaDB session: the login, the time zone, the SQL mode, the collation and the user variables."""
 
 import ssl
 from collections.abc import Mapping
@@ -23,8 +23,11 @@ def examine(connection: sa.Connection, address: Address) -> Session:
     expressions = {"user": "CURRENT_USER()", "database": "DATABASE()"}
     if (connection.dialect.server_version_info or ()) >= (8,):
         expressions["role"] = "CURRENT_ROLE()"
-    zone, mode = connection.exec_driver_sql("SELECT @@time_zone, @@sql_mode").one()
+    settings = "SELECT @@time_zone, @@sql_mode, @@collation_connection"
+    zone, mode, collation = connection.exec_driver_sql(settings).one()
     setup = f"SET time_zone = {text(zone, 'mysql')}, sql_mode = {text(mode, 'mysql')}"
+    if collation.startswith("utf8mb4"):  # our SQL is UTF-8
+        setup += f", collation_connection = {text(collation, 'mysql')}"
     return Session(
         _login(connection, address), [setup, *_user_variables(connection)], facts(connection, expressions)
     )

@@ -1,16 +1,17 @@
-//! The native path: prepared statements in libmariadb, which streams any result.
+//! The native path: libmariadb, which streams any result.
 
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use odbc_sys::CDataType::{Binary, Char, Double};
-use odbc_sys::SqlDataType as Sql;
+use odbc_sys::{CDataType, SqlDataType as Sql};
 
+use super::select::Select;
 use super::{Path, Planned, changed_columns};
 use crate::batch::Batcher;
-use crate::decode::Cell;
+use crate::decode::{Cell, Decoder, decimal, float};
 use crate::error::Result;
 use crate::mysql::{Connection, Field, Settings, Tls, Type, Value};
+use crate::odbc::columns::Transfer;
 use crate::odbc::{Described, Keywords};
 use crate::request::{Request, check_column_count};
 use crate::stream::Control;
@@ -64,29 +65,37 @@ impl Path for Connection {
     }
 
     fn read(&mut self, planned: &Planned, _: &(), part: Option<&str>, batcher: &mut Batcher) -> Result<()> {
+        let decoders: Vec<Decoder> = planned.columns.iter().map(|(_, transfer)| decoder(transfer)).collect();
+        if let Select::AsText(sql) = &planned.select {
+            return read_text(self, sql, &decoders, batcher);
+        }
         let mut statement = self.prepare(&planned.select.sql(part))?;
+        // Their types can differ from those that were planned with, as after a temporary table.
         let fields = statement.execute()?;
-        if fields.len() != planned.columns.len() {
+        if fields.len() != decoders.len() {
             return Err(changed_columns());
         }
         while statement.fetch()? {
-            for (index, ((wanted, transfer), field)) in planned.columns.iter().zip(&fields).enumerate() {
-                let mut push_bytes = |bytes: &[u8]| batcher.push_bytes(index, Some(bytes), transfer.decoder);
-                match (statement.value(index)?, transfer.binding.c_type) {
-                    (Value::Null, _) => {}
-                    (Value::Integer(value), _) => batcher.push(index, Ok(Cell::Int(value)))?,
-                    (Value::Double(bytes), Double) | (Value::Bytes(bytes), Char | Binary) => {
-                        push_bytes(bytes)?
+            for (index, ((wanted, _), field)) in planned.columns.iter().zip(&fields).enumerate() {
+                match statement.value(index)? {
+                    Value::Null => {}
+                    Value::Integer(value) => batcher.push(index, Ok(Cell::Int(value)))?,
+                    Value::Double(value) if field.kind == Type::FLOAT => {
+                        batcher.push(index, float::widen(value as f32).map(Cell::Float))?;
                     }
-                    (Value::Moment(moment), Char) => match (field.kind, wanted.data_type()) {
+                    Value::Double(value) => batcher.push(index, Ok(Cell::Float(value)))?,
+                    Value::Bytes(bytes) => batcher.push_bytes(index, Some(bytes), decoders[index])?,
+                    Value::Moment(moment) => match (field.kind, wanted.data_type()) {
                         (Type::DATE, DataType::Date32)
                         | (Type::TIME, DataType::Time64(_))
                         | (Type::DATETIME | Type::TIMESTAMP, DataType::Timestamp(..)) => {
                             batcher.push(index, moment.cell(field.kind))?;
                         }
-                        _ => push_bytes(moment.text(field.kind, field.decimals).as_bytes())?,
+                        _ => {
+                            let text = moment.text(field.kind, field.decimals);
+                            batcher.push_bytes(index, Some(text.as_bytes()), decoders[index])?;
+                        }
                     },
-                    _ => return Err(changed_columns()),
                 }
             }
             batcher.end_row()?;
@@ -95,10 +104,37 @@ impl Path for Connection {
     }
 }
 
+fn read_text(
+    connection: &mut Connection,
+    sql: &str,
+    decoders: &[Decoder],
+    batcher: &mut Batcher,
+) -> Result<()> {
+    connection.each_text_row(sql, |row| {
+        if row.len() != decoders.len() {
+            return Err(changed_columns());
+        }
+        for (index, (value, decoder)) in row.iter().zip(decoders).enumerate() {
+            batcher.push_bytes(index, *value, *decoder)?;
+        }
+        batcher.end_row()
+    })
+}
+
+/// For a value that comes as text or bytes, also where ODBC would have made it a number.
+fn decoder(transfer: &Transfer) -> Decoder {
+    match transfer.binding.c_type {
+        CDataType::SBigInt => |text, _| decimal::integer(text).map(Cell::Int),
+        CDataType::Double => |text, _| float::exact(text).map(Cell::Float),
+        _ => transfer.decoder,
+    }
+}
+
 /// In ODBC's terms, so that both paths share one table of types.
 fn described(field: Field) -> Described {
     let (sql_type, type_name) = match field.kind {
-        Type::TINY | Type::SHORT | Type::INT24 | Type::LONG | Type::YEAR => (Sql::INTEGER, ""),
+        Type::TINY | Type::SHORT | Type::YEAR => (Sql::SMALLINT, ""),
+        Type::INT24 | Type::LONG => (Sql::INTEGER, ""),
         Type::LONGLONG => (Sql::EXT_BIG_INT, ""),
         Type::FLOAT => (Sql::REAL, ""),
         Type::DOUBLE => (Sql::DOUBLE, ""),

@@ -65,6 +65,8 @@ fn apply_parameters(connection: &mut impl Session, url: &Url) -> Result<()> {
             return Err(Error::new(Kind::Connect, message));
         }
     }
+    // The server's default collation for it, as with PyMySQL. The login leaves an older one on MySQL.
+    connection.execute("SET SESSION character_set_connection = utf8mb4")?;
     if let Some(mode) = url.parameter("sql_mode") {
         connection.execute(&format!("SET SESSION sql_mode = {}", literal(mode)))?;
     }

@@ -8,7 +8,7 @@ use crate::request::{Request, Url};
 pub const FAMILY: Family = Family {
     name: "MYSQL",
     drivers: &[Driver::MariaDb, Driver::MySql],
-    to_install: "MariaDB Connector/ODBC (Debian: odbc-mariadb) or MySQL Connector/ODBC",
+    to_install: "MariaDB Connector/ODBC (Debian: odbc-mariadb, which brings libmariadb) or MySQL Connector/ODBC",
 };
 
 pub const MARIADB_DRIVER_NEEDS: &[(&str, &str)] = &[("CHARSET", "utf8mb4")];

@@ -4,7 +4,7 @@ use arrow_schema::{DataType, Field};
 use odbc_sys::SqlDataType as Sql;
 
 use super::bits;
-use crate::decode::{Cell, Decoded, Misfit};
+use crate::decode::{self, Cell, Decoded, Misfit};
 use crate::odbc::Described;
 use crate::odbc::columns::{Transfer, standard};
 use crate::request::Request;
@@ -25,6 +25,7 @@ pub fn plan(column: &Described, is_cast: bool, request: &Request) -> (Field, Tra
     let transfer = match (column.sql_type, natural.data_type()) {
         _ if column.type_name == "bit" && is_cast => Transfer::UTF8.within(31),
         _ if column.type_name == "bit" => Transfer::BYTES.within(31).decoded_by(bits::decoder(column)),
+        _ if column.type_name == "json" && is_misread(column) => Transfer::BYTES.decoded_by(decode::utf8),
         _ if content(&field) == Some(JSON_SET) => Transfer::UTF8.decoded_by(set_as_json),
         (_, DataType::Int64) => Transfer::INTEGER,
         // ZEROFILL pads it to as many as 255 digits.
@@ -47,8 +48,7 @@ pub fn plan(column: &Described, is_cast: bool, request: &Request) -> (Field, Tra
 pub fn cast(column: &Described, name: String, is_binary: bool) -> String {
     match column.sql_type {
         _ if column.type_name == "bit" => format!("CAST({name} AS UNSIGNED)"),
-        // MariaDB's library and its driver would misread it, and all columns after it.
-        _ if column.type_name == "vector" => format!("CAST({name} AS BINARY)"),
+        _ if is_misread(column) => format!("CAST({name} AS BINARY)"),
         _ if is_binary => name,
         // In the text protocol a FLOAT has six digits, and a DOUBLE(M,D) has D places.
         _ if is_float(column) => format!("{name} * 1e0"),
@@ -61,6 +61,13 @@ pub fn cast(column: &Described, name: String, is_binary: bool) -> String {
 /// The size of text is in characters, and that of `tinytext` a quarter of what it can hold.
 pub fn is_short(column: &Described) -> bool {
     column.size <= 255 && ![Sql::EXT_LONG_VARCHAR, Sql::EXT_W_LONG_VARCHAR].contains(&column.sql_type)
+}
+
+/// MariaDB's library and its driver misread a vector, and all columns after it. In a `UNION`, the
+/// driver describes one just as it does JSON.
+pub fn is_misread(column: &Described) -> bool {
+    ["bit", "vector"].contains(&&*column.type_name)
+        || column.type_name == "json" && column.sql_type == Sql::UNKNOWN_TYPE
 }
 
 pub fn is_float(column: &Described) -> bool {
