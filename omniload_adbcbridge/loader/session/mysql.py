@@ -1,4 +1,4 @@
-"""A MySQL or MariaDB session: the login, the time zone, the SQL mode, the collation and the user variables."""
+"""A MySQL or MariaDB session: the login, and the settings and variables that decide what is read."""
 
 import ssl
 from collections.abc import Mapping
