@@ -34,7 +34,7 @@ def test_every_type(source, in_ranges, encoding):
         assert table.wrong_values(in_ranges(f"select id, {', '.join(part)} from {table.name}", source)) == {}
 
 
-ODD = ["", None, "\1", "\2", "a\1b", "\2\2", "\1\2", ",", "é" * 1000, "é" * 1001, "x" * 50_000]
+ODD = ["", None, "\1", "\2", "\3", "a\1b", "\2\2", "\1\2", ",", "é" * 1000, "é" * 1001, "x" * 50_000]
 
 
 @pytest.mark.parametrize("step", [1, 401], ids=["everywhere", "rarely"])
@@ -47,6 +47,21 @@ def test_text_that_looks_like_a_mark_or_is_long(source, in_ranges, step):
         cursor.executemany(f"insert into {table} values (%s, %s, %s, %s)", rows)
     connection.close()
     assert [tuple(row.values()) for row in in_ranges(f"select * from {table}").to_pylist()] == rows
+
+
+def test_rows_that_are_left_out_of_a_range_come_once_under_any_collation(source, in_ranges):
+    """This one takes an empty text for equal to any control character."""
+    source = source.create_database()
+    source.execute(
+        "create collation loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+    )
+    table = source.table("id integer, a text collate loose, b jsonb")
+    source.execute(
+        f"insert into {table} select n, (array['', chr(2), chr(3), chr(4), 'a', null])[n % 6 + 1],"
+        " to_jsonb(repeat('x', n % 7 * 400)) from generate_series(1, 3000) n"
+    )
+    sql = f"select * from {table}"
+    assert in_ranges(sql, source) == source.read(sql + " order by id")
 
 
 def test_a_range_that_is_large_once_it_is_decompressed(source, in_ranges):

@@ -13,7 +13,7 @@ use crate::error::Result;
 const VALUES_PER_CONCAT: usize = 50;
 
 pub struct Cells {
-    short: Vec<(usize, Column)>,
+    pub short: Vec<(usize, Column)>,
     pub long: Vec<(usize, Column)>,
     pub short_bytes: usize,
 }

@@ -13,22 +13,21 @@ use crate::session::Session;
 const FETCH_BYTES: usize = 32 << 20;
 const ROW_BYTES: usize = 4096;
 
-/// `can_reread` says that `sql` gives the same rows a second time, and cheaply.
+/// `source` has the form of [`Cells::as_text`]. `can_reread` says that it gives the same rows a second time, and cheaply.
 pub fn read(
     connection: &mut Connection,
     cells: &Cells,
-    sql: &str,
+    source: &str,
     can_reread: bool,
     batcher: &mut Batcher,
 ) -> Result<()> {
-    let source = cells.as_text(sql);
     let longest = match cells.long.is_empty() {
         true => Some(Vec::new()),
-        false if can_reread && cells.are_stored() => measure(connection, cells, &source)?,
+        false if can_reread && cells.are_stored() => measure(connection, cells, source)?,
         false => None,
     };
     let select =
-        if longest.is_some() { format!("SELECT * FROM {source}") } else { with_fillers(cells, &source) };
+        if longest.is_some() { format!("SELECT * FROM {source}") } else { with_fillers(cells, source) };
     connection.execute(&format!("DECLARE adbcbridge NO SCROLL CURSOR FOR {select}"))?;
 
     // As bytes, text passes without a conversion to the client's locale.

@@ -42,10 +42,12 @@ impl Path for Connection {
     fn into_reader(mut self, columns: &[Column], extent: Extent) -> ReadSql {
         let (cells, mut packer) = (Cells::of(columns), packed::Packer::default());
         Box::new(move |sql, batcher| {
-            if extent == Extent::SmallRange && packer.read(&mut self, &cells, sql, batcher)? {
-                return Ok(());
+            let source = cells.as_text(sql);
+            if extent != Extent::SmallRange {
+                return cursor::read(&mut self, &cells, &source, extent == Extent::UnfilteredRange, batcher);
             }
-            cursor::read(&mut self, &cells, sql, extent != Extent::Unknown, batcher)
+            let left = packer.read(&mut self, &cells, source, batcher)?;
+            left.map_or(Ok(()), |left| cursor::read(&mut self, &cells, &left, false, batcher))
         })
     }
 }
