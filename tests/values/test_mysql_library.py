@@ -27,10 +27,11 @@ def test_no_odbc_driver_is_needed(mariadb, tmp_path):
 
 
 def test_without_the_library_an_odbc_driver_is_asked_for(mariadb, tmp_path):
-    (tmp_path / "libmariadb.so.3").write_text("not a library")
-    result = in_a_new_process(
-        READ_ONE, mariadb.uri(), ODBCSYSINI=str(tmp_path), LD_LIBRARY_PATH=str(tmp_path)
+    empty = str(tmp_path / "empty.so")  # loaded first under the library's name, it stands in for it
+    subprocess.run(
+        ["cc", "-shared", "-Wl,-soname,libmariadb.so.3", "-xc", os.devnull, "-o", empty], check=True
     )
+    result = in_a_new_process(READ_ONE, mariadb.uri(), ODBCSYSINI=str(tmp_path), LD_PRELOAD=empty)
     assert "DriverError" in result.stderr and "odbc-mariadb" in result.stderr
 
 
