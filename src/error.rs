@@ -49,6 +49,10 @@ impl Error {
         Self::query("The reader was closed before the end of the result.")
     }
 
+    pub fn changed_columns() -> Self {
+        Self::query("The columns changed during the read. Run it again.")
+    }
+
     /// A failed login, with the driver's words.
     pub fn connect(cause: &str) -> Self {
         // Drivers give one SQLSTATE to a wrong password and to a server that is starting, so the

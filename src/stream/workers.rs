@@ -52,7 +52,7 @@ fn run(scan: Scan, request: &Request, control: &Arc<Control>) -> Result<()> {
         }
     };
     if control.update(|state| state.plan.get_or_insert((layout.schema.clone(), how)).0 != layout.schema) {
-        return Err(Error::query("The columns changed during the read. Run it again."));
+        return Err(Error::changed_columns());
     }
 
     let (report, reports) = channel();

@@ -144,7 +144,7 @@ impl Plan {
         let names: Vec<String> = self.columns.iter().map(|column| quote(&column.name, '[')).collect();
         connection.run(&self.plain.select(&names.join(", "), part))?;
         if connection.columns()? != self.columns {
-            return Err(Error::query("The columns changed during the read. Run it again."));
+            return Err(Error::changed_columns());
         }
         read_only_result(connection, &self.transfers, Access::LeadingColumns, batcher)
     }

@@ -5,9 +5,9 @@ use odbc_sys::{CDataType, SqlDataType as Sql};
 use super::pages::{Pages, Paging};
 use super::select::Select;
 use super::types::is_short;
-use super::{Path, Planned, changed_columns};
+use super::{Path, Planned};
 use crate::batch::{Batcher, Outlet};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::odbc::columns::Transfer;
 use crate::odbc::{Access, Binding, Connection, Described, Driver};
 use crate::stream::Control;
@@ -107,7 +107,7 @@ impl Path for Connection {
     ) -> Result<()> {
         let mut fetch = |connection: &mut Self| {
             if connection.column_count()? != plan.transfers.len() {
-                return Err(changed_columns());
+                return Err(Error::changed_columns());
             }
             connection.fetch_into(&plan.transfers, Access::Reread, batcher)
         };

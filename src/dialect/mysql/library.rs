@@ -6,10 +6,10 @@ use arrow_schema::DataType;
 use odbc_sys::{CDataType, SqlDataType as Sql};
 
 use super::select::Select;
-use super::{Path, Planned, changed_columns};
+use super::{Path, Planned};
 use crate::batch::Batcher;
 use crate::decode::{Cell, Decoder, decimal, float};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mysql::{Connection, Field, Settings, Tls, Type, Value};
 use crate::odbc::columns::Transfer;
 use crate::odbc::{Described, Keywords};
@@ -73,7 +73,7 @@ impl Path for Connection {
         // Their types can differ from those that were planned with, as after a temporary table.
         let fields = statement.execute()?;
         if fields.len() != decoders.len() {
-            return Err(changed_columns());
+            return Err(Error::changed_columns());
         }
         while statement.fetch()? {
             for (index, ((wanted, _), field)) in planned.columns.iter().zip(&fields).enumerate() {
@@ -112,7 +112,7 @@ fn read_text(
 ) -> Result<()> {
     connection.each_text_row(sql, |row| {
         if row.len() != decoders.len() {
-            return Err(changed_columns());
+            return Err(Error::changed_columns());
         }
         for (index, (value, decoder)) in row.iter().zip(decoders).enumerate() {
             batcher.push_bytes(index, *value, *decoder)?;

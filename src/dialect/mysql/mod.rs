@@ -105,7 +105,7 @@ fn open<P: Path>(
                 let mut connection = connect(&control)?;
                 session::begin(&mut connection, connect, request, &control)?;
                 if describe(&mut connection, &request.sql, select.plain())? != *described {
-                    return Err(changed_columns());
+                    return Err(Error::changed_columns());
                 }
                 Ok(reader(connection, plans))
             })
@@ -123,8 +123,4 @@ fn describe(connection: &mut impl Path, sql: &str, plain: Option<&PlainSelect>) 
 
 fn reader<P: Path>(mut connection: P, plans: Arc<(Planned, P::Plan)>) -> Reader {
     Box::new(move |part, batcher| connection.read(&plans.0, &plans.1, part, batcher))
-}
-
-fn changed_columns() -> Error {
-    Error::query("The columns changed during the read. Run it again.")
 }
